@@ -1,0 +1,46 @@
+# make          builds build/sprofd
+# make test     runs the tests; SANITIZE=1 runs them under ASan and UBSan
+# Each folder with more to build has a rules.mk.
+
+VERSION := 0.1.0
+CLANG ?= clang-19
+PYTHON ?= /usr/bin/python3
+ifeq ($(origin CC),default)
+CC := $(CLANG)
+endif
+MAKEFLAGS += --no-builtin-rules -j$(shell nproc)
+
+BUILD ?= build$(if $(SANITIZE),/sanitize)
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
+            -Wimplicit-fallthrough -Wno-missing-field-initializers
+LANGUAGE := -std=gnu17 -D_GNU_SOURCE -DSPROFD_VERSION='"$(VERSION)"' -iquote . -isystem $(BUILD)/generated
+SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
+LIBRARIES := -lelf
+
+FOLDERS := base elf x86 counts collect store symbolmap loader daemon cli
+SOURCES := $(wildcard $(FOLDERS:%=%/*.c))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+all: $(BUILD)/sprofd
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -c $< -o $@
+
+$(BUILD)/libsprofd.a: $(filter-out %/cli/main.o,$(OBJECTS))
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/sprofd: $(BUILD)/cli/main.o $(BUILD)/libsprofd.a
+	$(LINK) $^ $(LIBRARIES) $(LDLIBS) -o $@
+
+clean:
+	rm -rf build
+
+include $(wildcard */rules.mk)
+-include $(shell find $(addprefix $(BUILD)/,$(FOLDERS) bpf tests) -name '*.d' 2>/dev/null)

@@ -1,0 +1,67 @@
+/* The one reader of binary input, little endian. A read past the end gives zeroes and sets
+ * `failed`, which stays set: check it once after a group of reads. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+struct cursor {
+    const uint8_t *next;
+    size_t left;
+    bool failed;
+};
+
+static inline struct cursor cursor_over(const void *bytes, size_t size)
+{
+    return (struct cursor){.next = bytes, .left = size};
+}
+
+/* The next `size` bytes, or NULL. */
+static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t size)
+{
+    if (cursor->failed || size > cursor->left) {
+        *cursor = (struct cursor){.next = cursor->next, .failed = true};
+        return NULL;
+    }
+    cursor->next += size;
+    cursor->left -= size;
+    return cursor->next - size;
+}
+
+/* An unsigned number of 1 to 8 bytes. */
+static inline uint64_t cursor_number(struct cursor *cursor, size_t size)
+{
+    uint64_t value = 0;
+    const uint8_t *bytes = cursor_take(cursor, size);
+    if (bytes)
+        memcpy(&value, bytes, size);
+    return value;
+}
+
+static inline uint32_t cursor_u32(struct cursor *cursor)
+{
+    return (uint32_t)cursor_number(cursor, 4);
+}
+
+static inline uint64_t cursor_u64(struct cursor *cursor)
+{
+    return cursor_number(cursor, 8);
+}
+
+/* Fails on a number that does not fit in 64 bits. */
+static inline uint64_t cursor_uleb128(struct cursor *cursor)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+        uint64_t byte = cursor_number(cursor, 1);
+        if (shift == 63 && byte > 1)
+            break;
+        value |= (byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+    cursor_take(cursor, UINT64_MAX);
+    return 0;
+}

@@ -1,0 +1,17 @@
+/* Arithmetic on counts, which saturate where they would wrap. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/param.h> /* MIN and MAX */
+
+static inline uint64_t saturating_add(uint64_t a, uint64_t b)
+{
+    uint64_t sum;
+    return __builtin_add_overflow(a, b, &sum) ? UINT64_MAX : sum;
+}
+
+static inline uint64_t saturating_multiply(uint64_t a, uint64_t b)
+{
+    uint64_t product;
+    return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
+}

@@ -1,0 +1,9 @@
+/* Every command, in the order that help lists them. `name_command` is defined in cli/name.c. */
+#pragma once
+
+#include "cli/command.h"
+
+#define FOR_EACH_COMMAND(X)
+
+#define DECLARE_COMMAND(name) extern const struct command name##_command;
+FOR_EACH_COMMAND(DECLARE_COMMAND)

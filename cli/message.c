@@ -1,0 +1,61 @@
+#include "cli/message.h"
+
+#include "base/vector.h"
+
+void print_visible(FILE *stream, const char *text)
+{
+    for (const unsigned char *next = (const unsigned char *)text; *next; next++) {
+        if (next[0] == 0xc2 && next[1] >= 0x80 && next[1] < 0xa0) /* C1 controls, in UTF-8 */
+            fprintf(stream, "\\xc2\\x%02x", *++next);
+        else if (*next < ' ' || *next == 0x7f)
+            fprintf(stream, "\\x%02x", *next);
+        else
+            fputc(*next, stream);
+    }
+}
+
+static void print_line(const char *lead, const char *text)
+{
+    fputs(lead, stderr);
+    print_visible(stderr, text);
+    fputc('\n', stderr);
+}
+
+void say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    auto_free char *text = string_vformat(format, arguments);
+    va_end(arguments);
+    print_line("sprofd: ", text);
+}
+
+int finish(struct error *error)
+{
+    if (!error)
+        return EXIT_SUCCESS;
+    say("%s", error->message);
+    if (error->cure)
+        print_line("  ", error->cure);
+    error_free(error);
+    return EXIT_FAILURE;
+}
+
+char *shell_word(const char *text)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789_-+=/.,:@%";
+    if (*text && !text[strspn(text, plain)])
+        return string_copy(text);
+    VECTOR(char) word = {0};
+    vector_push(&word, '\'');
+    for (; *text; text++) {
+        if (*text == '\'')
+            for (const char *escape = "'\\'"; *escape; escape++)
+                vector_push(&word, *escape);
+        vector_push(&word, *text);
+    }
+    vector_push(&word, '\'');
+    vector_push(&word, '\0');
+    return word.items;
+}

@@ -1,0 +1,17 @@
+/* Messages to the user, on standard error. Names and paths come from files that anyone may have
+ * made, so control characters in them are shown, never sent to the terminal. */
+#pragma once
+
+#include "base/error.h"
+
+/* Prints "sprofd: " and one line. */
+void say(const char *format, ...) PRINTF_LIKE(1);
+
+/* Prints the error, if there is one, with its cure, and frees it. Returns the exit status. */
+int finish(struct error *error);
+
+/* Writes `text` with its control characters as \xNN. */
+void print_visible(FILE *stream, const char *text);
+
+/* `text` as one word of a shell command, quoted if it has to be. The caller frees it. */
+char *shell_word(const char *text);

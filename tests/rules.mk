@@ -1,0 +1,21 @@
+# Each tests/unit/NAME_test.c is a cmocka program; the other files there are their shared helpers.
+# tests/e2e drives the built sprofd with pytest.
+
+# Other projects' recordings and profiles. Tests that need them are skipped without the folder.
+PUBLIC_DATA ?= ../shared/public
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
+UNIT_HELPERS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
+TEST_ENVIRONMENT = SPROFD=$(abspath $(BUILD)/sprofd) SPROFD_PUBLIC_DATA=$(abspath $(PUBLIC_DATA))
+
+$(BUILD)/tests/libhelpers.a: $(UNIT_HELPERS)
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(UNIT_TESTS): %: %.o $(BUILD)/tests/libhelpers.a $(BUILD)/libsprofd.a
+	$(LINK) $^ $(LIBRARIES) $(LDLIBS) -lcmocka -o $@
+
+.PHONY: test
+test: $(BUILD)/sprofd $(UNIT_TESTS)
+	@failed=0; for test in $(UNIT_TESTS); do $(TEST_ENVIRONMENT) $$test || failed=1; done; \
+	$(TEST_ENVIRONMENT) $(PYTHON) -B -m pytest -q -rs -p no:cacheprovider tests/e2e && exit $$failed
