@@ -1,0 +1,70 @@
+#include "counts/counts.h"
+
+#include "base/number.h"
+
+const char *const source_names[SOURCE_COUNT] = {"hardware", "runahead", "ip"};
+
+void counts_free(struct counts *counts)
+{
+    vector_for_each (part, &counts->parts) {
+        table_free(&part->ranges);
+        table_free(&part->branches);
+    }
+    vector_free(&counts->parts);
+    free(counts->path);
+    *counts = (struct counts){0};
+}
+
+struct counts_part *counts_part(struct counts *counts, enum source source, uint64_t period_ns)
+{
+    vector_for_each (part, &counts->parts)
+        if (part->source == source && part->period_ns == period_ns)
+            return part;
+    struct table empty = TABLE_OF(struct pair_count, pair);
+    return vector_push(
+        &counts->parts,
+        {.source = source, .period_ns = period_ns, .ranges = empty, .branches = empty});
+}
+
+void counts_bump(struct table *pairs, uint64_t from, uint64_t to, uint64_t count)
+{
+    struct pair_count *entry = table_insert(pairs, &(struct address_pair){from, to}, NULL);
+    entry->count = saturating_add(entry->count, count);
+}
+
+static void add_pairs(struct table *sum, const struct table *more)
+{
+    table_for_each (const struct pair_count, entry, more)
+        counts_bump(sum, entry->pair.from, entry->pair.to, entry->count);
+}
+
+void counts_add(struct counts *sum, const struct counts *more)
+{
+    if (!sum->build_id.size)
+        sum->build_id = more->build_id;
+    if (!sum->path && more->path)
+        sum->path = string_copy(more->path);
+    vector_for_each (part, &more->parts) {
+        struct counts_part *into = counts_part(sum, part->source, part->period_ns);
+        into->traces = saturating_add(into->traces, part->traces);
+        into->cpu_ns = saturating_add(into->cpu_ns, part->cpu_ns);
+        add_pairs(&into->ranges, &part->ranges);
+        add_pairs(&into->branches, &part->branches);
+    }
+}
+
+uint64_t counts_traces(const struct counts *counts)
+{
+    uint64_t traces = 0;
+    vector_for_each (part, &counts->parts)
+        traces = saturating_add(traces, part->traces);
+    return traces;
+}
+
+uint64_t counts_cpu_ns(const struct counts *counts)
+{
+    uint64_t cpu_ns = 0;
+    vector_for_each (part, &counts->parts)
+        cpu_ns = saturating_add(cpu_ns, part->cpu_ns);
+    return cpu_ns;
+}
