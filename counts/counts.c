@@ -32,6 +32,21 @@ void counts_bump(struct table *pairs, uint64_t from, uint64_t to, uint64_t count
     entry->count = saturating_add(entry->count, count);
 }
 
+static int compare_pairs(const void *left, const void *right)
+{
+    const struct address_pair *a = left, *b = right;
+    return a->from != b->from ? ORDER(a->from, b->from) : ORDER(a->to, b->to);
+}
+
+struct pair_count *counts_sorted(const struct table *pairs)
+{
+    struct pair_count *sorted = memory_new(pairs->count + 1, sizeof *sorted);
+    if (pairs->count)
+        memcpy(sorted, pairs->entries, pairs->count * sizeof *sorted);
+    qsort(sorted, pairs->count, sizeof *sorted, compare_pairs);
+    return sorted;
+}
+
 static void add_pairs(struct table *sum, const struct table *more)
 {
     table_for_each (const struct pair_count, entry, more)
@@ -42,8 +57,10 @@ void counts_add(struct counts *sum, const struct counts *more)
 {
     if (!sum->build_id.size)
         sum->build_id = more->build_id;
-    if (!sum->path && more->path)
+    if (more->path && (!sum->path || strcmp(more->path, sum->path) < 0)) {
+        free(sum->path);
         sum->path = string_copy(more->path);
+    }
     vector_for_each (part, &more->parts) {
         struct counts_part *into = counts_part(sum, part->source, part->period_ns);
         into->traces = saturating_add(into->traces, part->traces);

@@ -51,7 +51,11 @@ struct counts_part *counts_part(struct counts *counts, enum source source, uint6
 /* Adds to one entry of a part's `ranges` or `branches`. */
 void counts_bump(struct table *pairs, uint64_t from, uint64_t to, uint64_t count);
 
-/* Adds counts of the same build. `sum` takes the build id and path if it has none. */
+/* A copy of a part's `ranges` or `branches`, by address. The caller frees it. */
+struct pair_count *counts_sorted(const struct table *pairs);
+
+/* Adds counts of the same build. `sum` takes the build id if it has none. Of two paths it keeps
+ * the one that sorts first, so that the order of adding leaves no trace. */
 void counts_add(struct counts *sum, const struct counts *more);
 
 uint64_t counts_traces(const struct counts *counts);

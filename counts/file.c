@@ -1,0 +1,198 @@
+#include "counts/file.h"
+
+#include <errno.h>
+#include <zstd.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/cursor.h"
+
+static const char magic[8] = "\x89sprofd\n";
+enum { COMPRESSION_LEVEL = 3, CHECKSUM_BYTES = 8 };
+
+bool counts_file_recognize(const void *bytes, size_t size)
+{
+    return size >= sizeof magic && !memcmp(bytes, magic, sizeof magic);
+}
+
+static struct error *too_large(void)
+{
+    return error_cure(error_new("the counts are too large: the limits are %d MiB, %d parts and "
+                                "%d ranges and branches",
+                                COUNTS_MAX_BYTES >> 20, COUNTS_MAX_PARTS, COUNTS_MAX_PAIRS),
+                      "Split them over several files.");
+}
+
+static int compare_parts(const void *left, const void *right)
+{
+    const struct counts_part *a = left, *b = right;
+    return a->source != b->source ? ORDER(a->source, b->source) : ORDER(a->period_ns, b->period_ns);
+}
+
+/* Small differences of either sign become small numbers. */
+static uint64_t zigzag(uint64_t difference)
+{
+    return difference >> 63 ? ~(difference << 1) : difference << 1;
+}
+
+static uint64_t unzigzag(uint64_t number)
+{
+    return number & 1 ? ~(number >> 1) : number >> 1;
+}
+
+static void encode_pairs(const struct table *pairs, struct buffer *content)
+{
+    auto_free struct pair_count *sorted = counts_sorted(pairs);
+    buffer_uleb128(content, pairs->count);
+    for (size_t i = 0; i < pairs->count; i++) {
+        buffer_uleb128(content, sorted[i].pair.from - (i ? sorted[i - 1].pair.from : 0));
+        buffer_uleb128(content, zigzag(sorted[i].pair.to - sorted[i].pair.from));
+        buffer_uleb128(content, sorted[i].count);
+    }
+}
+
+static struct error *encode_content(const struct counts *counts, struct buffer *content)
+{
+    SCOPED(vector_free) VECTOR(struct counts_part) parts = {0};
+    size_t pairs = 0;
+    vector_for_each (part, &counts->parts) {
+        vector_push(&parts, *part);
+        pairs += part->ranges.count + part->branches.count;
+    }
+    if (parts.count > COUNTS_MAX_PARTS || pairs > COUNTS_MAX_PAIRS)
+        return too_large();
+    vector_sort(&parts, compare_parts);
+
+    buffer_sized(content, counts->build_id.bytes, counts->build_id.size);
+    buffer_sized(content, counts->path, counts->path ? strnlen(counts->path, COUNTS_MAX_PATH) : 0);
+    buffer_uleb128(content, parts.count);
+    vector_for_each (part, &parts) {
+        buffer_uleb128(content, part->source);
+        buffer_uleb128(content, part->period_ns);
+        buffer_uleb128(content, part->traces);
+        buffer_uleb128(content, part->cpu_ns);
+        encode_pairs(&part->ranges, content);
+        encode_pairs(&part->branches, content);
+    }
+    return ZSTD_compressBound(content->count) > COUNTS_MAX_BYTES ? too_large() : NULL;
+}
+
+struct error *counts_encode(const struct counts *counts, struct buffer *file)
+{
+    SCOPED(vector_free) struct buffer content = {0};
+    TRY(encode_content(counts, &content));
+    size_t room = ZSTD_compressBound(content.count);
+    auto_free uint8_t *frame = memory_resize(NULL, room, 1);
+    size_t size = ZSTD_compress(frame, room, content.items, content.count, COMPRESSION_LEVEL);
+    if (ZSTD_isError(size))
+        return error_new("cannot compress the counts: %s", ZSTD_getErrorName(size));
+
+    size_t start = file->count;
+    buffer_append(file, magic, sizeof magic);
+    buffer_u32(file, COUNTS_FILE_VERSION);
+    buffer_u32(file, (uint32_t)size);
+    buffer_append(file, frame, size);
+    buffer_u64(file, XXH3_64bits(file->items + start, file->count - start));
+    return NULL;
+}
+
+static struct error *damaged(const char *cause)
+{
+    struct error *error = error_new("the counts are damaged: %s", cause);
+    error->code = EBADMSG;
+    return error_cure(error, "Copy or record them again.");
+}
+
+static struct error *decode_pairs(struct cursor *content, struct table *pairs, uint64_t *allowed)
+{
+    uint64_t count = cursor_uleb128(content), from = 0;
+    if (count > *allowed)
+        return too_large();
+    *allowed -= count;
+    for (uint64_t i = 0; i < count && !content->failed; i++) {
+        from += cursor_uleb128(content);
+        uint64_t to = from + unzigzag(cursor_uleb128(content));
+        counts_bump(pairs, from, to, cursor_uleb128(content));
+    }
+    return NULL;
+}
+
+static struct error *decode_parts(struct cursor *content, struct counts *counts)
+{
+    uint64_t count = cursor_uleb128(content), pairs_allowed = COUNTS_MAX_PAIRS;
+    if (count > COUNTS_MAX_PARTS)
+        return too_large();
+    for (uint64_t i = 0; i < count && !content->failed; i++) {
+        uint64_t source = cursor_uleb128(content);
+        if (source >= SOURCE_COUNT)
+            return damaged("a part has an unknown source");
+        struct counts_part *part =
+            counts_part(counts, (enum source)source, cursor_uleb128(content));
+        part->traces = cursor_uleb128(content);
+        part->cpu_ns = cursor_uleb128(content);
+        TRY(decode_pairs(content, &part->ranges, &pairs_allowed));
+        TRY(decode_pairs(content, &part->branches, &pairs_allowed));
+    }
+    return counts->parts.count == count ? NULL : damaged("a part is missing or repeated");
+}
+
+static struct error *decode_content(struct cursor *content, struct counts *counts)
+{
+    uint64_t id_size = cursor_uleb128(content);
+    const uint8_t *id = cursor_take(content, id_size);
+    uint64_t path_size = cursor_uleb128(content);
+    const char *path = (const char *)cursor_take(content, path_size);
+    if (!id || !path || id_size > BUILD_ID_MAX || path_size > COUNTS_MAX_PATH)
+        return damaged("the build id or the path is too long");
+    counts->build_id.size = (uint8_t)id_size;
+    memcpy(counts->build_id.bytes, id, id_size);
+    if (path_size)
+        counts->path = string_format("%.*s", (int)path_size, path);
+    TRY(decode_parts(content, counts));
+    return content->failed || content->left ? damaged("the content has the wrong length") : NULL;
+}
+
+/* Checks everything around the compressed frame, and gives the frame. */
+static struct error *open_envelope(const void *bytes, size_t size, struct cursor *frame)
+{
+    if (!counts_file_recognize(bytes, size))
+        return damaged("they do not start as a counts file does");
+    struct cursor file = cursor_over((const char *)bytes + sizeof magic, size - sizeof magic);
+    uint32_t version = cursor_u32(&file), frame_size = cursor_u32(&file);
+    *frame = cursor_over(cursor_take(&file, frame_size), frame_size);
+    uint64_t checksum = cursor_u64(&file);
+    if (file.failed)
+        return damaged("the file is truncated");
+    if (file.left)
+        return damaged("other data follows them");
+    if (checksum != XXH3_64bits(bytes, size - CHECKSUM_BYTES))
+        return damaged("the checksum does not match");
+    if (version == COUNTS_FILE_VERSION)
+        return NULL;
+    struct error *error = error_new("the counts are of version %u, and this sprofd reads up to %d",
+                                    version, COUNTS_FILE_VERSION);
+    error->code = ENOTSUP;
+    return error_cure(error, "Use a newer sprofd.");
+}
+
+struct error *counts_decode(const void *bytes, size_t size, struct counts *counts)
+{
+    struct cursor frame;
+    TRY(open_envelope(bytes, size, &frame));
+    uint64_t content_size = ZSTD_getFrameContentSize(frame.next, frame.left);
+    if (content_size >= ZSTD_CONTENTSIZE_ERROR)
+        return damaged("the compressed frame has no size");
+    if (content_size > COUNTS_MAX_BYTES)
+        return too_large();
+    auto_free uint8_t *plain = memory_new(content_size + 1, 1);
+    size_t got = ZSTD_decompress(plain, content_size, frame.next, frame.left);
+    if (ZSTD_isError(got))
+        return damaged(ZSTD_getErrorName(got));
+
+    SCOPED(counts_free) struct counts decoded = {0};
+    struct cursor content = cursor_over(plain, got);
+    TRY(decode_content(&content, &decoded));
+    *counts = decoded;
+    decoded = (struct counts){0};
+    return NULL;
+}
