@@ -1,9 +1,11 @@
 # make          builds build/sprofd
 # make test     runs the tests; SANITIZE=1 runs them under ASan and UBSan
+# make install  installs under PREFIX, within DESTDIR
 # Each folder with more to build has a rules.mk.
 
 VERSION := 0.1.0
 CLANG ?= clang-19
+PREFIX ?= /usr/local
 PYTHON ?= /usr/bin/python3
 ifeq ($(origin CC),default)
 CC := $(CLANG)
@@ -24,7 +26,7 @@ FOLDERS := base elf x86 counts collect store symbolmap loader daemon cli
 SOURCES := $(wildcard $(FOLDERS:%=%/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
-.PHONY: all clean
+.PHONY: all install clean
 .DELETE_ON_ERROR:
 all: $(BUILD)/sprofd
 
@@ -39,8 +41,13 @@ $(BUILD)/libsprofd.a: $(filter-out %/cli/main.o,$(OBJECTS))
 $(BUILD)/sprofd: $(BUILD)/cli/main.o $(BUILD)/libsprofd.a
 	$(LINK) $^ $(LIBRARIES) $(LDLIBS) -o $@
 
+install: $(BUILD)/sprofd
+	install -D -t $(DESTDIR)$(PREFIX)/bin $(BUILD)/sprofd
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/sprofd README.md CHANGELOG.md
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/sprofd/docs docs/*.md
+
 clean:
 	rm -rf build
 
-include $(wildcard */rules.mk)
+include $(sort $(wildcard */rules.mk))
 -include $(shell find $(addprefix $(BUILD)/,$(FOLDERS) bpf tests) -name '*.d' 2>/dev/null)

@@ -17,5 +17,4 @@ $(UNIT_TESTS): %: %.o $(BUILD)/tests/libhelpers.a $(BUILD)/libsprofd.a
 
 .PHONY: test
 test: $(BUILD)/sprofd $(UNIT_TESTS)
-	@failed=0; for test in $(UNIT_TESTS); do $(TEST_ENVIRONMENT) $$test || failed=1; done; \
-	$(TEST_ENVIRONMENT) $(PYTHON) -B -m pytest -q -rs -p no:cacheprovider tests/e2e && exit $$failed
+	@$(TEST_ENVIRONMENT) $(PYTHON) -B tests/run.py $(UNIT_TESTS) -- tests/e2e
