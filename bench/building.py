@@ -1,0 +1,85 @@
+"""Builds a program with given flags and links it at several alignments. Builds are cached."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.harness import SPROFD, Word, cached, in_parallel, progress, run
+from bench.programs import Program
+
+CLANG = "clang-19"
+CLANGXX = "clang++-19"
+
+# Where code falls within a cache line moves a result by several percent. These shifts, in bytes,
+# put every 16-byte-aligned function at each of its possible places.
+SHIFTS = (0, 16, 32, 48)
+
+
+@dataclass(frozen=True)
+class Build:
+    program: Program
+    folder: Path
+
+    def binary(self, turn: int = 0) -> Path:
+        """The executable at the alignment whose turn it is."""
+        return self.folder / f"{self.program.name}-{SHIFTS[turn % len(SHIFTS)]}"
+
+
+def compiler_for(sources: Sequence[Path]) -> str:
+    return CLANGXX if any(source.suffix == ".cc" for source in sources) else CLANG
+
+
+def sprofd_flags(*profile: Path) -> list[str]:
+    """The flags that sprofd recommends for a first build or, given a profile, for the next."""
+    return shlex.split(run(SPROFD, "flags", *profile).stdout)
+
+
+def compile_objects(
+    program: Program, variant: str, flags: Sequence[str], profiles: Sequence[Path] = ()
+) -> list[Path]:
+    """Compiles at -O2 with `flags`. `profiles` are the files that those flags name."""
+    sources, tree = program.source_files(), program.tree()
+    options = ["-O2", "-w", *program.flags, *flags]
+    names = [f"{index}-{source.stem}.o" for index, source in enumerate(sources)]
+
+    def compile_all(folder: Path) -> None:
+        progress(f"building {program.name}: {variant}")
+        commands: list[list[Word]] = [
+            [compiler_for([source]), *options, "-c", source, "-o", folder / name]
+            for source, name in zip(sources, names)
+        ]
+        in_parallel(lambda command: run(*command, cwd=tree), commands)
+
+    inputs: list[Word] = [run(CLANG, "--version").stdout, *options, *sources, *profiles]
+    folder = cached(f"objects/{program.name}/{variant}", inputs, compile_all)
+    return [folder / name for name in names]
+
+
+def link(program: Program, variant: str, objects: Sequence[Path], flags: Sequence[Word]) -> Build:
+    compiler = compiler_for(program.source_files())
+
+    def link_all(folder: Path) -> None:
+        for turn, shift in enumerate(SHIFTS):
+            # GNU ld lays out .text.unlikely first; lld follows the order of the command line.
+            padding = folder / f"padding-{shift}.s"
+            padding.write_text(f'.section .text.unlikely,"ax"\n.balign 64\n.skip {64 + shift}\n'
+                               '.section .note.GNU-stack,""\n')
+            run(compiler, "-O2", padding, *objects, *flags, *program.libraries,
+                "-o", Build(program, folder).binary(turn))
+
+    return Build(program, cached(f"bin/{program.name}/{variant}", [*objects, *flags], link_all))
+
+
+def build(
+    program: Program, variant: str, flags: Sequence[str] = (), profiles: Sequence[Path] = ()
+) -> Build:
+    return link(program, variant, compile_objects(program, variant, flags, profiles), flags)
+
+
+def plain_build(program: Program) -> Build:
+    return build(program, "plain")
+
+
+def profilable_build(program: Program) -> Build:
+    return build(program, "profilable", sprofd_flags())
