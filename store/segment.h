@@ -1,0 +1,87 @@
+/* A segment: one immutable file of labelled counts, on disk or in memory, and its reader.
+ * docs/store.md has the layout. An error's code is EBADMSG for damage and ENOTSUP for a newer
+ * version. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/cursor.h"
+#include "counts/counts.h"
+#include "store/label.h"
+#include "store/moment.h"
+
+#define SEGMENT_MAGIC "\x89sprofs\n"
+
+enum {
+    SEGMENT_VERSION = 1,
+    SEGMENT_HEADER_BYTES = 16,
+    SEGMENT_TRAILER_BYTES = 72,
+    SEGMENT_MAX_INDEX_BYTES = 256 << 20,
+    RECORD_MAX_BYTES = 32 << 20,
+    RECORD_SECRET = 1, /* bits of a record's flags */
+    RECORD_EXECUTABLE = 2,
+};
+
+/* When a segment's counts were collected. */
+struct period {
+    uint64_t start_wall_ns;
+    struct moment end;
+    uint64_t end_uptime_ns; /* on the store's own clock, which runs while the machine is up */
+};
+
+struct segment {
+    char *name; /* for messages */
+    int fd;
+    unsigned references;
+    uint64_t size;
+    struct period period;
+    uint64_t index_offset, index_checksum;
+    uint64_t first_flush, last_flush; /* the flushes that it holds; 0 while it is in memory */
+};
+
+struct totals {
+    uint64_t traces, cpu_ns;
+    uint64_t samples; /* the sum of all range counts */
+};
+
+/* One counts file within a segment. Several may have the same label. */
+struct record {
+    struct label label;
+    const char *path; /* where the file was seen; may be empty */
+    struct totals totals;
+    uint64_t offset, size, checksum;
+};
+
+/* Checks the header and the trailer. `fd` stays the caller's. */
+MUST_CHECK struct error *segment_open(int fd, const char *name, struct segment **segment);
+
+/* A segment stays readable while it has references, even after its file is removed. */
+struct segment *segment_hold(struct segment *segment);
+void segment_release(struct segment *segment);
+DEFINE_GUARD(struct segment *, segment_release)
+
+/* Replaces the content of `file` with the record's counts file, checked. */
+MUST_CHECK struct error *segment_load(const struct segment *segment, const struct record *record,
+                                      struct buffer *file);
+
+/* Reads every byte, and fails if any is damaged. */
+MUST_CHECK struct error *segment_verify(struct segment *segment);
+
+/* Goes through a segment's records in the order of their labels. */
+struct segment_reader {
+    struct segment *segment;
+    uint8_t *index;
+    struct cursor rest;
+    bool ended;
+    struct record record; /* the current one, unless `ended` */
+};
+
+/* Stands on the first record. */
+MUST_CHECK struct error *segment_reader_open(struct segment_reader *reader,
+                                             struct segment *segment);
+MUST_CHECK struct error *segment_reader_next(struct segment_reader *reader);
+
+/* Also a scope guard, for a zeroed reader too. */
+void segment_reader_close(struct segment_reader *reader);
+
+struct totals totals_of(const struct counts *counts);
+void totals_add(struct totals *sum, const struct totals *more);

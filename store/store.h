@@ -1,0 +1,59 @@
+/* The store: a host's counts, as segments in one folder and those in memory that await a flush.
+ * Flushing and compaction advance in small steps, so that an event loop can drive them. Functions
+ * take the time as a parameter and read no clock. */
+#pragma once
+
+#include "store/job.h"
+
+struct store_limits {
+    uint64_t disk_bytes;
+    uint64_t retention_ns; /* counted while the machine is up */
+    uint64_t memory_bytes; /* of segments that await a flush */
+};
+
+struct store_counters {
+    uint64_t flushes, compactions, failed_writes;
+    uint64_t expired_files, damaged_files;
+    uint64_t dropped_batches; /* that could not be flushed and no longer fitted in memory */
+};
+
+struct store {
+    struct folder folder;
+    struct store_limits limits;
+    struct store_counters counters;
+    segment_list unflushed;
+    struct job *flush, *compaction;
+    damage_reporter *report;
+    void *report_context;
+};
+
+/* `fd` comes from folder_lock. It and `path` stay the caller's, and must outlive the store. */
+MUST_CHECK struct error *store_open(int fd, const char *path, const struct store_limits *limits,
+                                    damage_reporter *report, void *context, struct store **store);
+
+/* Forgets what is not flushed. */
+void store_free(struct store *store);
+DEFINE_GUARD(struct store *, store_free)
+
+/* Takes a segment of this boot, which scans see from now on. `fd` stays the caller's. */
+MUST_CHECK struct error *store_add(struct store *store, int fd);
+
+/* Whether so much awaits a flush that it should come early. */
+bool store_wants_flush(const struct store *store);
+
+/* Expires what is due, and begins a flush if there is anything to flush. Compaction follows. */
+void store_begin_flush(struct store *store, const struct moment *now);
+
+/* Whether store_step has work. */
+bool store_busy(const struct store *store);
+
+/* A failure ends the flush or compaction and loses nothing: the next flush tries again. */
+MUST_CHECK struct error *store_step(struct store *store, const struct moment *now);
+
+/* Flushes everything before it returns. */
+MUST_CHECK struct error *store_flush(struct store *store, const struct moment *now);
+
+/* Takes a segment in which a reader found damage out of use. */
+void store_set_aside(struct store *store, struct segment *segment, const struct error *cause);
+
+uint64_t store_unflushed_bytes(const struct store *store);
