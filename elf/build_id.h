@@ -1,6 +1,7 @@
 /* What identifies one build of one file: its GNU build id or, without one, a hash of its code. */
 #pragma once
 
+#include <libelf.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -18,3 +19,9 @@ struct build_id_text {
 
 struct build_id_text build_id_hex(const struct build_id *id);
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
+
+/* Keeps the first BUILD_ID_MAX bytes. */
+struct build_id build_id_of(const void *bytes, size_t size);
+
+/* Sets `id` if `notes`, which may be NULL, hold a build id. */
+void build_id_from_notes(Elf_Data *notes, struct build_id *id);

@@ -70,16 +70,7 @@ static void find_build_id(struct elf_file *file, const GElf_Phdr *notes)
 {
     Elf_Data *data = elf_getdata_rawchunk(file->elf, (int64_t)notes->p_offset, notes->p_filesz,
                                           notes->p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
-    GElf_Nhdr note;
-    size_t next = 0, name = 0, value = 0;
-    while (data && (next = gelf_getnote(data, next, &note, &name, &value))) {
-        const char *bytes = data->d_buf;
-        if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof ELF_NOTE_GNU ||
-            memcmp(bytes + name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) != 0)
-            continue;
-        file->build_id = (struct build_id){.size = (uint8_t)MIN(note.n_descsz, BUILD_ID_MAX)};
-        memcpy(file->build_id.bytes, bytes + value, file->build_id.size);
-    }
+    build_id_from_notes(data, &file->build_id);
 }
 
 static struct error *read_segments(struct elf_file *file)

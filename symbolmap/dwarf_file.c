@@ -1,0 +1,183 @@
+#include "symbolmap/dwarf_file.h"
+
+#ifdef DW_LIBDWARF_VERSION_MAJOR
+typedef Dwarf_Obj_Access_Interface_a access_interface;
+typedef Dwarf_Obj_Access_Methods_a access_methods;
+typedef Dwarf_Obj_Access_Section_a access_section;
+typedef Dwarf_Unsigned section_number;
+typedef Dwarf_Small byte_order;
+#define LEAST_BYTE_FIRST DW_END_little
+#define METHOD(name) .om_##name
+#define FIELD(name) .as_##name
+#define finish_debug(debug) dwarf_object_finish(debug)
+#define free_ranges dwarf_dealloc_ranges
+#else
+typedef Dwarf_Obj_Access_Interface access_interface;
+typedef Dwarf_Obj_Access_Methods access_methods;
+typedef Dwarf_Obj_Access_Section access_section;
+typedef Dwarf_Half section_number;
+typedef Dwarf_Endianness byte_order;
+#define LEAST_BYTE_FIRST DW_OBJECT_LSB
+#define METHOD(name) .name
+#define FIELD(name) .name
+#define finish_debug(debug) dwarf_object_finish(debug, &(Dwarf_Error){0})
+#define free_ranges dwarf_ranges_dealloc
+#endif
+
+/* The largest comes first, so that its compressed copy is gone before the others are loaded. */
+static const struct {
+    const char *name, *split_name;
+} wanted_sections[] = {
+    {".debug_info", ".debug_info.dwo"},
+    {".debug_abbrev", ".debug_abbrev.dwo"},
+    {".debug_str", ".debug_str.dwo"},
+    {".debug_str_offsets", ".debug_str_offsets.dwo"},
+    {".debug_rnglists", ".debug_rnglists.dwo"},
+    {".debug_ranges", NULL},
+    {".debug_addr", NULL},
+    {".debug_line", NULL},
+    {".debug_line_str", NULL},
+    {NULL, ".debug_cu_index"},
+    {NULL, ".debug_tu_index"},
+};
+
+struct dwarf_access {
+    access_interface interface;
+    size_t count;
+    struct {
+        const char *name;
+        struct cursor content;
+    } sections[1 + ARRAY_SIZE(wanted_sections)]; /* as in ELF, number 0 is no section */
+};
+
+static int get_section_info(void *object, section_number number, access_section *info, int *error)
+{
+    (void)error;
+    const struct dwarf_access *access = object;
+    *info = (access_section){FIELD(name) = access->sections[number].name,
+                             FIELD(type) = number ? SHT_PROGBITS : SHT_NULL,
+                             FIELD(size) = access->sections[number].content.left};
+    return DW_DLV_OK;
+}
+
+static int load_section(void *object, section_number number, Dwarf_Small **bytes, int *error)
+{
+    (void)error;
+    *bytes = (Dwarf_Small *)((struct dwarf_access *)object)->sections[number].content.next;
+    return DW_DLV_OK;
+}
+
+static Dwarf_Unsigned get_section_count(void *object)
+{
+    return ((struct dwarf_access *)object)->count;
+}
+
+static byte_order get_byte_order(void *object)
+{
+    (void)object;
+    return LEAST_BYTE_FIRST;
+}
+
+static Dwarf_Small get_word_size(void *object)
+{
+    (void)object;
+    return sizeof(uint64_t);
+}
+
+/* libdwarf holds sizes against this, so it is the size that the file would have uncompressed. */
+__attribute__((unused)) static Dwarf_Unsigned get_filesize(void *object)
+{
+    const struct dwarf_access *access = object;
+    Dwarf_Unsigned size = sizeof(Elf64_Ehdr);
+    for (size_t i = 0; i < access->count; i++)
+        size += sizeof(Elf64_Shdr) + access->sections[i].content.left;
+    return size;
+}
+
+static const access_methods methods = {
+    METHOD(get_section_info) = get_section_info,   METHOD(get_byte_order) = get_byte_order,
+    METHOD(get_length_size) = get_word_size,       METHOD(get_pointer_size) = get_word_size,
+    METHOD(get_section_count) = get_section_count, METHOD(load_section) = load_section,
+#ifdef DW_LIBDWARF_VERSION_MAJOR
+    METHOD(get_filesize) = get_filesize,
+#endif
+};
+
+static struct error *load_sections(const struct elf_image *image, bool split,
+                                   struct dwarf_file *file)
+{
+    struct dwarf_access *access = file->access = NEW(struct dwarf_access);
+    *access = (struct dwarf_access){{access, &methods}, 1, {{.name = ""}}};
+    for (size_t i = 0; i < ARRAY_SIZE(wanted_sections); i++) {
+        const char *name = split ? wanted_sections[i].split_name : wanted_sections[i].name;
+        struct elf_section *section = name ? elf_image_section(image, name) : NULL;
+        if (!section)
+            continue;
+        struct cursor *content = &access->sections[access->count].content;
+        access->sections[access->count++].name = name;
+        TRY(elf_section_load(image, section, content));
+        if (strstr(name, "rnglists"))
+            file->range_lists = *content;
+        else if (!strcmp(name, ".debug_line"))
+            file->line_programs = *content;
+    }
+    return NULL;
+}
+
+static struct error *unreadable(const struct dwarf_file *file, const char *cause)
+{
+    return error_cure(error_new("%s: cannot read the debug info: %s", file->path, cause),
+                      "Copy or build it again.");
+}
+
+struct error *dwarf_file_open(const struct elf_image *image, bool split, struct error **failure,
+                              struct dwarf_file **file)
+{
+    SCOPED(dwarf_file_free_guard) struct dwarf_file *opened = NEW(struct dwarf_file);
+    *opened = (struct dwarf_file){.failure = failure, .path = image->path};
+    TRY(load_sections(image, split, opened));
+    /* Otherwise libdwarf keeps every allocation in a table, to free what its caller forgets. */
+    dwarf_set_de_alloc_flag(0);
+    int result = dwarf_object_init_b(&opened->access->interface, NULL, NULL, DW_GROUPNUMBER_ANY,
+                                     &opened->debug, &opened->error);
+    if (result == DW_DLV_NO_ENTRY)
+        return unreadable(opened, "it has no DWARF sections");
+    if (result == DW_DLV_ERROR) {
+        struct error *error = unreadable(opened, dwarf_errmsg(opened->error));
+        dwarf_dealloc(NULL, opened->error, DW_DLA_ERROR);
+        return error;
+    }
+    *file = TAKE(opened);
+    return NULL;
+}
+
+void dwarf_file_free(struct dwarf_file *file)
+{
+    if (!file)
+        return;
+    if (file->debug)
+        finish_debug(file->debug);
+    free(file->access);
+    free(file);
+}
+
+void dwarf_file_fail(struct dwarf_file *file, const char *cause)
+{
+    if (!*file->failure)
+        *file->failure = unreadable(file, cause);
+}
+
+bool dwarf_file_ok(struct dwarf_file *file, int result)
+{
+    if (result == DW_DLV_ERROR) {
+        dwarf_file_fail(file, file->error ? dwarf_errmsg(file->error) : "it is damaged");
+        if (file->error)
+            dwarf_dealloc_error(file->debug, TAKE(file->error));
+    }
+    return result == DW_DLV_OK;
+}
+
+void dwarf_file_free_ranges(struct dwarf_file *file, Dwarf_Ranges *ranges, Dwarf_Signed count)
+{
+    free_ranges(file->debug, ranges, count);
+}

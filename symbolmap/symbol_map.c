@@ -1,0 +1,193 @@
+#include "symbolmap/symbol_map.h"
+
+#include "symbolmap/names.h"
+
+struct symbol_map symbol_map_of(struct functions *functions)
+{
+    const struct elf_symbols *symbols = functions->symbols;
+    struct symbol_map map = {
+        .functions = functions,
+        .next_symbol = memory_new(symbols->functions.count + 1, sizeof *map.next_symbol),
+    };
+    for (uint32_t position = (uint32_t)symbols->functions.count; position; position--) {
+        const char *name = symbols->functions.items[position - 1].name;
+        uint32_t number = string_pool_add(&map.stripped_names, name, name_stripped_length(name));
+        if (number == map.first_symbol.count)
+            vector_push(&map.first_symbol, 0);
+        map.next_symbol[position - 1] = map.first_symbol.items[number];
+        map.first_symbol.items[number] = position;
+    }
+    return map;
+}
+
+void symbol_map_free(struct symbol_map *map)
+{
+    vector_for_each (entry, &map->entries) {
+        vector_free(&(*entry)->matches);
+        free(*entry);
+    }
+    vector_free(&map->entries);
+    vector_free(&map->first_symbol);
+    free(map->next_symbol);
+    string_pool_free(&map->stripped_names);
+    string_pool_free(&map->resolved_names);
+}
+
+/* Whether a further symbol at a function's address is that of a different function. */
+static bool is_folded_twin(struct symbol_map *map, struct function *function, const char *symbol)
+{
+    const char *name = function_origin(map->functions, function)->name;
+    if (names_are_variants(symbol, name))
+        return false;
+    /* Compilers make no other alias of a mangled name, except that of a destructor which only calls
+     * its base's. This spares reading every unit, and covers statics that lack a linkage name. */
+    if (name_is_mangled(symbol) && name_is_mangled(name) && !name_is_destructor(symbol))
+        return true;
+    return functions_define(map->functions, symbol, function);
+}
+
+static bool is_folded(struct symbol_map *map, struct function *function)
+{
+    size_t count = 0;
+    uint64_t start = function->ranges.items[0].low;
+    const struct elf_symbol *symbols = elf_symbols_before(map->functions->symbols, start, &count);
+    if (count < 2 || symbols->elf_address != start)
+        return false;
+    const char *name = function_origin(map->functions, function)->name;
+    const struct elf_symbol *own = NULL;
+    for (const struct elf_symbol *symbol = symbols; symbol < symbols + count; symbol++) {
+        if (!names_have_same_source(symbol->name, name)) {
+            if (is_folded_twin(map, function, symbol->name))
+                return true;
+        } else if (own && own->object && symbol->object != own->object) {
+            return true; /* same-named statics */
+        } else {
+            own = symbol;
+        }
+    }
+    return false;
+}
+
+/* Without DWARF, a local clone cannot be told from a static, and is taken for a clone. */
+static bool is_undescribed_clone(const struct symbol_match *match)
+{
+    const char *symbol = match->symbol->name;
+    return match->function->unit == NO_UNIT && symbol[name_source_length(symbol)] &&
+           !name_is_renamed_static(symbol);
+}
+
+static enum ambiguity compare_matches(struct symbol_map *map, const struct symbol_match *first,
+                                      const struct symbol_match *other)
+{
+    const struct origin *a = function_origin(map->functions, first->function);
+    const struct origin *b = function_origin(map->functions, other->function);
+    if (!names_have_same_source(a->name, b->name) && !names_are_variants(a->name, b->name))
+        return AMBIGUOUS_SUFFIXES;
+    bool same = a->home == b->home || (a->is_external && b->is_external) ||
+                (is_undescribed_clone(other) && (a->is_external || !is_undescribed_clone(first)));
+    return same ? NOT_AMBIGUOUS : AMBIGUOUS_STATICS;
+}
+
+static enum ambiguity judge(struct symbol_map *map, const struct symbol_entry *entry)
+{
+    const struct symbol_match *first = entry->matches.items;
+    vector_for_each (match, &entry->matches)
+        if (is_undescribed_clone(first) && !is_undescribed_clone(match))
+            first = match;
+    enum ambiguity ambiguity = NOT_AMBIGUOUS;
+    vector_for_each (match, &entry->matches) {
+        enum ambiguity found = compare_matches(map, first, match);
+        if (found == AMBIGUOUS_SUFFIXES)
+            return found;
+        ambiguity = found ? found : ambiguity;
+    }
+    return ambiguity;
+}
+
+static void collect_matches(struct symbol_map *map, const char *name, struct symbol_entry *entry)
+{
+    size_t stripped_length = name_stripped_length(name);
+    uint32_t number;
+    if (!string_pool_find(&map->stripped_names, name, stripped_length, &number))
+        return;
+    for (uint32_t at = map->first_symbol.items[number]; at; at = map->next_symbol[at - 1]) {
+        const struct elf_symbol *symbol = &map->functions->symbols->functions.items[at - 1];
+        if (name[stripped_length] && !names_have_same_source(symbol->name, name))
+            continue;
+        struct function *function = function_at(map->functions, symbol->elf_address, NULL);
+        if (function)
+            vector_push(&entry->matches, {symbol, function});
+    }
+}
+
+static struct symbol_entry *resolve(struct symbol_map *map, const char *name, size_t length)
+{
+    uint32_t number = string_pool_add(&map->resolved_names, name, length);
+    if (number == map->entries.count) {
+        struct symbol_entry *entry = *vector_push(&map->entries, NEW(struct symbol_entry));
+        collect_matches(map, string_pool_text(&map->resolved_names, number), entry);
+        entry->ambiguity = judge(map, entry);
+    }
+    return map->entries.items[number];
+}
+
+const struct symbol_entry *symbol_map_matches(struct symbol_map *map, const char *name)
+{
+    return resolve(map, name, strlen(name));
+}
+
+const struct symbol_entry *symbol_map_find(struct symbol_map *map, const char *name)
+{
+    struct symbol_entry *entry = resolve(map, name, strlen(name));
+    vector_for_each (match, &entry->matches)
+        if (!entry->ambiguity && is_folded(map, match->function))
+            entry->ambiguity = AMBIGUOUS_FOLDED;
+    return entry;
+}
+
+/* The stripped name if that means this function alone, or NULL. */
+static const char *unique_stripped_name(struct symbol_map *map, const char *name)
+{
+    size_t length = name_stripped_length(name);
+    enum ambiguity ambiguity = resolve(map, name, length)->ambiguity;
+    if (ambiguity != NOT_AMBIGUOUS && ambiguity != AMBIGUOUS_FOLDED)
+        return NULL;
+    return string_pool_text(&map->resolved_names,
+                            string_pool_add(&map->resolved_names, name, length));
+}
+
+const char *symbol_map_profile_name(struct symbol_map *map, struct function *function)
+{
+    const char *name = function_origin(map->functions, function)->name;
+    const char *stripped = unique_stripped_name(map, name);
+    return stripped ? stripped : name;
+}
+
+/* Whether, within the target's own unit, the entry means nothing else. */
+static bool is_alone_at_home(struct symbol_map *map, const struct symbol_entry *entry,
+                             const struct origin *target)
+{
+    vector_for_each (match, &entry->matches) {
+        const struct origin *other = function_origin(map->functions, match->function);
+        if (other->home == target->home && !names_have_same_source(other->name, target->name))
+            return false;
+    }
+    return true;
+}
+
+const char *symbol_map_target_name(struct symbol_map *map, struct function *caller,
+                                   struct function *target)
+{
+    const struct origin *origin = function_origin(map->functions, target);
+    const char *symbol = function_part_symbol(map->functions, target->ranges.items[0].low);
+    if (name_is_branch_thunk(origin->name) || (symbol && name_is_coroutine_step(symbol)) ||
+        is_folded(map, target))
+        return NULL;
+    const char *stripped = unique_stripped_name(map, origin->name);
+    if (stripped)
+        return stripped;
+    const struct symbol_entry *exact = resolve(map, origin->name, strlen(origin->name));
+    bool at_home = function_origin(map->functions, caller)->home == origin->home &&
+                   exact->ambiguity == AMBIGUOUS_STATICS && is_alone_at_home(map, exact, origin);
+    return !exact->ambiguity || at_home ? origin->name : NULL;
+}
