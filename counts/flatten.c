@@ -1,0 +1,83 @@
+#include "counts/flatten.h"
+
+#include "base/number.h"
+
+enum { TYPICAL_INSTRUCTION_BYTES = 4 };
+
+typedef unsigned __int128 wide;
+
+/* The bytes of code that the part saw run: its weight in a profile, if left unscaled. The sum is
+ * exact, so that the order of the ranges cannot show in the result. */
+static wide executed_bytes(const struct counts_part *part)
+{
+    wide bytes = 0;
+    table_for_each (const struct pair_count, range, &part->ranges)
+        if (range->pair.from <= range->pair.to)
+            bytes += (wide)range->count * (MIN(range->pair.to - range->pair.from, UINT32_MAX) +
+                                           TYPICAL_INSTRUCTION_BYTES);
+    return bytes;
+}
+
+static uint64_t scaled(uint64_t count, double factor)
+{
+    double product = (double)count * factor + 0.5;
+    return product >= 0x1p64 ? UINT64_MAX : MAX((uint64_t)product, 1);
+}
+
+/* A factor of 0 leaves the counts as they are. */
+static void add_scaled(struct table *sum, const struct table *pairs, double factor)
+{
+    table_for_each (const struct pair_count, entry, pairs)
+        if (entry->count)
+            counts_bump(sum, entry->pair.from, entry->pair.to,
+                        factor > 0 ? scaled(entry->count, factor) : entry->count);
+}
+
+struct flat_counts counts_flatten(const struct counts *counts)
+{
+    wide all_bytes = 0, all_cpu_ns = 0;
+    vector_for_each (part, &counts->parts) {
+        wide bytes = part->cpu_ns ? executed_bytes(part) : 0;
+        all_bytes += bytes;
+        all_cpu_ns += bytes ? part->cpu_ns : 0;
+    }
+    SCOPED(table_free) struct table ranges = TABLE_OF(struct pair_count, pair);
+    SCOPED(table_free) struct table branches = ranges;
+    vector_for_each (part, &counts->parts) {
+        wide bytes = part->cpu_ns ? executed_bytes(part) : 0;
+        double factor = 0;
+        if (bytes && bytes != all_bytes)
+            factor = (double)part->cpu_ns / (double)all_cpu_ns * (double)all_bytes / (double)bytes;
+        add_scaled(&ranges, &part->ranges, factor);
+        add_scaled(&branches, &part->branches, factor);
+    }
+    return (struct flat_counts){{counts_sorted(&ranges), ranges.count},
+                                {counts_sorted(&branches), branches.count}};
+}
+
+void flat_counts_free(struct flat_counts *flat)
+{
+    free(flat->ranges.items);
+    free(flat->branches.items);
+    *flat = (struct flat_counts){0};
+}
+
+bool flat_counts_are_timer_samples(const struct flat_counts *flat)
+{
+    vector_for_each (range, &flat->ranges)
+        if (range->pair.from != range->pair.to)
+            return false;
+    return !flat->branches.count;
+}
+
+void counts_multiply(struct counts *counts, uint64_t weight)
+{
+    vector_for_each (part, &counts->parts) {
+        part->traces = saturating_multiply(part->traces, weight);
+        part->cpu_ns = saturating_multiply(part->cpu_ns, weight);
+        table_for_each (struct pair_count, range, &part->ranges)
+            range->count = saturating_multiply(range->count, weight);
+        table_for_each (struct pair_count, branch, &part->branches)
+            branch->count = saturating_multiply(branch->count, weight);
+    }
+}
