@@ -3,8 +3,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "counts/counts.h"
-#include "elf/file.h"
+#include "loader/inputs.h"
 
 /* Zeroed options ask for the default profile, as text, on standard output. */
 struct emit_options {
@@ -37,10 +36,19 @@ const char *emit_extension(const struct emit_options *options);
 MUST_CHECK struct error *emit_check(const struct emit_options *options,
                                     const struct elf_file *binary);
 
+/* What would make `binary`'s profile worse than it could be, as an error with its cure; or NULL.
+ * Call it once emit_check has passed. */
+MUST_CHECK struct error *emit_advice(const struct emit_options *options,
+                                     const struct elf_file *binary);
+
 /* Writes the output whole or not at all, and never an empty one. `binary` is the file that was
  * sampled. If it is NULL and the format needs it, it is opened from --binary or else from the
  * counts' path, and refused if it is another build. `summary` may be NULL. The code is ENODATA if
  * there is no debug info or no sample to write, so that a loop over many files can go on. */
 MUST_CHECK struct error *emit_counts(const struct emit_options *options,
                                      const struct counts *counts, const struct elf_file *binary,
+                                     struct emit_summary *summary);
+
+/* The same for a sum of inputs of any kind, which it uses up. */
+MUST_CHECK struct error *emit_inputs(const struct emit_options *options, struct inputs *inputs,
                                      struct emit_summary *summary);

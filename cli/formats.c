@@ -1,0 +1,92 @@
+#include "cli/formats.h"
+
+#include <strings.h>
+
+#include "counts/file.h"
+#include "counts/unsymbolized.h"
+#include "loader/bolt.h"
+#include "loader/extbinary.h"
+#include "loader/gcc.h"
+#include "loader/order.h"
+#include "loader/pprof.h"
+#include "loader/text.h"
+
+static struct error *write_text(const struct materials *materials, FILE *stream)
+{
+    SCOPED(tree_free) struct tree tree = tree_of(materials->profile);
+    text_write(&tree, stream);
+    return NULL;
+}
+
+static struct error *write_extbinary(const struct materials *materials, FILE *stream)
+{
+    SCOPED(tree_free) struct tree tree = tree_of(materials->profile);
+    extbinary_write(&tree, materials->md5, stream);
+    return NULL;
+}
+
+static struct error *write_gcc(const struct materials *materials, FILE *stream)
+{
+    gcc_write(materials->profile, stream);
+    return NULL;
+}
+
+static struct error *write_bolt(const struct materials *materials, FILE *stream)
+{
+    if (!materials->flat->branches.count)
+        return error_cure(error_new("BOLT needs branches, and these are plain timer samples"),
+                          "Sample with --source runahead or hardware.");
+    bolt_write(materials->flat, stream);
+    return NULL;
+}
+
+static struct error *write_order(const struct materials *materials, FILE *stream)
+{
+    SCOPED(tree_free) struct tree tree = tree_of(materials->profile);
+    order_write(&tree, materials->symbolizer ? &materials->symbolizer->map : NULL, stream);
+    return NULL;
+}
+
+static struct error *write_pprof(const struct materials *materials, FILE *stream)
+{
+    SCOPED(tree_free) struct tree tree = tree_of(materials->profile);
+    return pprof_write(&tree, stream);
+}
+
+static struct error *write_counts(const struct materials *materials, FILE *stream)
+{
+    SCOPED(vector_free) struct buffer file = {0};
+    TRY(counts_encode(materials->counts, &file));
+    fwrite(file.items, 1, file.count, stream);
+    return NULL;
+}
+
+static struct error *write_unsymbolized(const struct materials *materials, FILE *stream)
+{
+    unsymbolized_write(materials->flat, materials->binary, stream);
+    return NULL;
+}
+
+static const struct format formats[] = {
+    {"text", ".prof", write_text, FROM_LINES, .is_text = true},
+    {"extbinary", ".prof", write_extbinary, FROM_LINES, .is_extbinary = true},
+    {"gcc", ".afdo", write_gcc, FROM_LINES},
+    {"bolt", ".bolt", write_bolt, FROM_ADDRESSES, .is_text = true},
+    {"order", ".order", write_order, FROM_FUNCTIONS, .is_text = true},
+    {"pprof", ".pb.gz", write_pprof, FROM_FUNCTIONS},
+    {"counts", ".counts", write_counts, FROM_COUNTS},
+    {"unsymbolized", ".txt", write_unsymbolized, FROM_ADDRESSES, .is_text = true},
+};
+
+const struct format *const default_format = formats;
+
+struct error *option_format(const char *text, void *field)
+{
+    for (const struct format *format = formats; format < formats + ARRAY_SIZE(formats); format++) {
+        if (!strcasecmp(text, format->name)) {
+            *(const struct format **)field = format;
+            return NULL;
+        }
+    }
+    return error_cure(error_new("unknown format '%s'", text), "Choose " FORMAT_NAMES ".");
+}

@@ -1,0 +1,39 @@
+/* The output formats: one row each, which drives --format, its help and the writing. */
+#pragma once
+
+#include "counts/flatten.h"
+#include "loader/profile.h"
+#include "symbolmap/symbolizer.h"
+
+/* What a format is made from. Each needs more of the binary than the one before. */
+enum material {
+    FROM_COUNTS,    /* as they are, without the binary */
+    FROM_ADDRESSES, /* the flattened counts, checked against the binary's code */
+    FROM_FUNCTIONS, /* a profile, for which the symbol table will do */
+    FROM_LINES,     /* a profile, from debug info */
+};
+
+/* A format is given what its material calls for; the rest may be NULL. */
+struct materials {
+    const struct counts *counts;
+    const struct flat_counts *flat;
+    const struct elf_file *binary;
+    const struct profile *profile;
+    struct symbolizer *symbolizer; /* NULL if only profiles were read */
+    bool md5;
+};
+
+struct format {
+    const char *name, *extension;
+    struct error *(*write)(const struct materials *materials, FILE *stream);
+    enum material material;
+    bool is_text;
+    bool is_extbinary; /* it alone holds a list of symbols and MD5 names */
+};
+
+extern const struct format *const default_format;
+
+/* An option_parser for a `const struct format *`. */
+MUST_CHECK struct error *option_format(const char *text, void *field);
+
+#define FORMAT_NAMES "text, extbinary, gcc, bolt, order, pprof, counts or unsymbolized"

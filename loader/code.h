@@ -1,0 +1,19 @@
+/* A binary's instructions, and which ranges of them can have run in one go. */
+#pragma once
+
+#include "counts/counts.h"
+#include "elf/image.h"
+#include "x86/flow.h"
+
+struct code {
+    const struct elf_file *binary;
+    const struct elf_image *image; /* of the same file */
+};
+
+/* FLOW_INVALID outside the binary's code. Only x86-64 is decoded: elsewhere every instruction is
+ * plain and takes four bytes, as on arm64. */
+struct flow code_flow(const struct code *code, uint64_t elf_address);
+
+/* Removes the ranges that are reversed, that leave the code, that end within an instruction, or
+ * that pass over a call, a return or an unconditional jump. Returns the sum of their counts. */
+uint64_t code_drop_impossible_ranges(const struct code *code, struct counts *counts);

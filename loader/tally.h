@@ -1,0 +1,47 @@
+/* Adds one function's instructions and calls to a profile, by the source lines that they come from.
+ * A line's count is the greatest among its instructions, and a total is counts times bytes. */
+#pragma once
+
+#include "loader/coverage.h"
+#include "loader/profile.h"
+#include "symbolmap/layout.h"
+
+enum discriminator_style {
+    DISCRIMINATORS_PACKED,
+    DISCRIMINATORS_WHOLE,
+    DISCRIMINATORS_IGNORED,
+};
+
+struct tallied_frame {
+    uint32_t node; /* in the profile, plus one; 0 until it is needed */
+    bool is_left_out;
+    uint64_t total; /* of its own instructions */
+};
+
+/* Start one with its profile and zeroes. */
+struct tally {
+    struct profile *profile;
+    struct layout layout;
+    VECTOR(struct tallied_frame) frames;
+    enum discriminator_style style;
+    VECTOR(uint64_t)
+        calls; /* by line of the profile: how often it called, with or without a name */
+};
+
+/* Whether profiles leave the function out because every unit has its own of that name. */
+bool is_per_unit_initializer(const char *name);
+
+/* `function` must be one that DWARF describes. Its profile goes under `name`. */
+void tally_begin(struct tally *tally, struct functions *functions, struct function *function,
+                 const char *name, enum discriminator_style style);
+
+void tally_instruction(struct tally *tally, const struct counted_instruction *instruction);
+
+/* A target of NULL is counted but not named. */
+void tally_call(struct tally *tally, uint64_t elf_address, const char *target, uint64_t count);
+
+/* Adds the totals, and returns the function's. */
+uint64_t tally_end(struct tally *tally);
+
+/* Call it once, after the last function. It frees the tally. */
+void tally_finish(struct tally *tally);
