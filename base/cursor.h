@@ -30,6 +30,14 @@ static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t size)
     return cursor->next - size;
 }
 
+/* A cursor over the next `size` bytes, which has failed if there are fewer. */
+static inline struct cursor cursor_part(struct cursor *cursor, uint64_t size)
+{
+    const uint8_t *start = cursor->next;
+    cursor_take(cursor, size);
+    return (struct cursor){start, cursor->failed ? 0 : size, cursor->failed};
+}
+
 /* An unsigned number of 1 to 8 bytes. */
 static inline uint64_t cursor_number(struct cursor *cursor, size_t size)
 {

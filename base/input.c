@@ -39,7 +39,7 @@ static void consume(struct input *input, size_t size)
 static bool read_piece(struct input *input)
 {
     struct buffer *buffer = &input->buffer;
-    if (input->start) {
+    if (buffer->items && input->start) {
         buffer->count = unread(input);
         memmove(buffer->items, buffer->items + input->start, buffer->count);
         input->start = 0;

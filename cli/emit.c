@@ -194,7 +194,7 @@ static struct error *emit_samples(const struct emit_options *options, struct inp
     SCOPED(flat_counts_free) struct flat_counts flat = counts_flatten(&inputs->counts);
     if (!flat.ranges.count && !flat.branches.count)
         return no_samples(binary ? binary->path : inputs->counts.path);
-    if (material < FROM_FUNCTIONS)
+    if (!binary || material < FROM_FUNCTIONS)
         return write_output(options, &(struct materials){&inputs->counts, &flat, binary});
     counts_free(&inputs->counts);
     return symbolize_and_write(options, binary, &flat, &inputs->profile, summary);

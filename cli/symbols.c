@@ -97,7 +97,8 @@ static json_t *json_text(const char *text)
         return string;
     auto_free char *ascii = string_copy(text);
     for (char *at = ascii; *at; at++)
-        *at = *at & 0x80 ? '?' : *at;
+        if (*at & 0x80)
+            *at = '?';
     return json_string(ascii);
 }
 

@@ -159,7 +159,7 @@ static struct error *open_envelope(const void *bytes, size_t size, struct cursor
         return damaged("they do not start as a counts file does");
     struct cursor file = cursor_over((const char *)bytes + sizeof magic, size - sizeof magic);
     uint32_t version = cursor_u32(&file), frame_size = cursor_u32(&file);
-    *frame = cursor_over(cursor_take(&file, frame_size), frame_size);
+    *frame = cursor_part(&file, frame_size);
     uint64_t checksum = cursor_u64(&file);
     if (file.failed)
         return damaged("the file is truncated");

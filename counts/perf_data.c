@@ -59,7 +59,7 @@ static struct error *add_whole_records(struct reader *reader)
          rest.left >= RECORD_HEADER_BYTES && (size = record_size(rest)) <= rest.left;) {
         if (size < RECORD_HEADER_BYTES)
             return error_new("a compressed record is shorter than its header");
-        TRY(perf_records_add(&reader->records, cursor_over(cursor_take(&rest, size), size)));
+        TRY(perf_records_add(&reader->records, cursor_part(&rest, size)));
     }
     memmove(reader->inflated.items, rest.next, reader->inflated.count = rest.left);
     return NULL;
@@ -140,8 +140,7 @@ static struct error *read_events(struct reader *reader, struct extent extent, ui
     SCOPED(vector_free) struct buffer table = {0};
     TRY(read_table(reader->input, extent, &table));
     for (struct cursor entries = cursor_over(table.items, table.count); entries.left;) {
-        uint64_t size = entry_size - sizeof(struct extent);
-        struct cursor attributes = cursor_over(cursor_take(&entries, size), size);
+        struct cursor attributes = cursor_part(&entries, entry_size - sizeof(struct extent));
         SCOPED(vector_free) struct buffer ids = {0};
         TRY(read_table(reader->input, read_extent(&entries), &ids));
         attributes.failed = entries.failed;
@@ -168,7 +167,7 @@ static struct error *read_build_ids(struct reader *reader, uint64_t data_end, ui
         size_t size = record_size(rest);
         if (size < RECORD_HEADER_BYTES || size > rest.left)
             return error_new("the table of build ids is damaged");
-        perf_records_add_build_id(&reader->records, cursor_over(cursor_take(&rest, size), size));
+        perf_records_add_build_id(&reader->records, cursor_part(&rest, size));
     }
     return NULL;
 }

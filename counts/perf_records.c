@@ -273,8 +273,8 @@ static struct error *enqueue(struct perf_records *records, uint32_t type, struct
 static struct error *add_piped_event(struct perf_records *records, struct cursor body)
 {
     uint32_t size = (uint32_t)(word_at(body, 0) >> 32);
-    const uint8_t *attributes = cursor_take(&body, size);
-    return perf_records_add_event(records, cursor_over(attributes, size), body);
+    struct cursor attributes = cursor_part(&body, size);
+    return perf_records_add_event(records, attributes, body);
 }
 
 void perf_records_add_build_id(struct perf_records *records, struct cursor entry)

@@ -33,6 +33,7 @@ void recording_free(struct recording *recording)
         table_free(&file->ranges);
         table_free(&file->branches);
         table_free(&file->timer_samples);
+        table_free(&file->detours);
     }
     table_for_each (struct recorded_process, process, &recording->processes)
         vector_free(&process->space);
@@ -51,8 +52,8 @@ uint32_t recording_file(struct recording *recording, const char *path, struct bu
     uint32_t number = string_pool_add(&recording->file_keys, key, strlen(key));
     struct table empty = TABLE_OF(struct pair_count, pair);
     if (number == recording->files.count)
-        vector_push(&recording->files,
-                    {string_format("%.*s", (int)length, path), build_id, empty, empty, empty});
+        vector_push(&recording->files, {string_format("%.*s", (int)length, path), build_id, empty,
+                                        empty, empty, TABLE_OF(struct detour_count, detour)});
     return number;
 }
 
@@ -157,6 +158,20 @@ static void add_range(struct recording *recording, struct place start, struct pl
                     1);
 }
 
+static void add_detour(struct recording *recording, struct locator *locator,
+                       struct address_pair into, struct address_pair out_of)
+{
+    struct place site = locate(locator, into.from), thunk = locate(locator, into.to);
+    struct place target = locate(locator, out_of.to);
+    if (site.file == NO_FILE || site.file != thunk.file)
+        return;
+    struct detour detour = {{site.file_offset, thunk.file_offset},
+                            {thunk.file_offset + (out_of.from - into.to),
+                             target.file == site.file ? target.file_offset : RECORDING_OUTSIDE}};
+    struct table *detours = &recording->files.items[site.file].detours;
+    ((struct detour_count *)table_insert(detours, &detour, NULL))->count++;
+}
+
 void recording_add_branches(struct recording *recording, uint32_t pid,
                             const struct address_pair *records, size_t count)
 {
@@ -179,6 +194,8 @@ void recording_add_branches(struct recording *recording, uint32_t pid,
             recording->files.items[to.file].traces++;
         add_range(recording, to, newer_from);
         newer_from = from;
+        if (record >= records + 2 && may_be_retpoline(*record, record[-1], record[-2]))
+            add_detour(recording, &locator, *record, record[-2]);
     }
 }
 

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/string_pool.h"
 #include "counts/address_space.h"
-#include "counts/counts.h"
+#include "counts/retpoline.h"
 
 enum {
     RECORDING_MAX_PROCESS_MAPPINGS = 1 << 16,
@@ -19,11 +19,12 @@ enum {
 /* Stands for the end of a branch that lies in another file. */
 #define RECORDING_OUTSIDE UINT64_MAX
 
-/* Its tables hold struct pair_count, by file offset. */
+/* Its tables hold file offsets. */
 struct recorded_file {
     char *path;
-    struct build_id build_id; /* of size 0 if the recording does not tell */
-    struct table ranges, branches, timer_samples;
+    struct build_id build_id;                     /* of size 0 if the recording does not tell */
+    struct table ranges, branches, timer_samples; /* of struct pair_count */
+    struct table detours;                         /* of struct detour_count */
     uint64_t traces; /* samples with branches, whose last branch led here */
     uint64_t hits;   /* the branches and timer samples in it */
 };

@@ -76,17 +76,23 @@ static uint64_t to_elf_address(const struct recorded_file *file, const struct el
     return is_address ? file_offset : file_offset - segment->file_offset + segment->elf_address;
 }
 
+static struct address_pair to_elf_pair(const struct recorded_file *file,
+                                       const struct elf_file *binary, struct address_pair offsets)
+{
+    return (struct address_pair){to_elf_address(file, binary, offsets.from),
+                                 to_elf_address(file, binary, offsets.to)};
+}
+
 /* Returns the sum of what it added. */
 static uint64_t add_pairs(const struct recorded_file *file, const struct elf_file *binary,
                           const struct table *pairs, struct table *sum)
 {
     uint64_t added = 0;
     table_for_each (const struct pair_count, entry, pairs) {
-        uint64_t from = to_elf_address(file, binary, entry->pair.from);
-        uint64_t to = to_elf_address(file, binary, entry->pair.to);
-        if (from == COUNTS_OUTSIDE && to == COUNTS_OUTSIDE)
+        struct address_pair pair = to_elf_pair(file, binary, entry->pair);
+        if (pair.from == COUNTS_OUTSIDE && pair.to == COUNTS_OUTSIDE)
             continue;
-        counts_bump(sum, from, to, entry->count);
+        counts_bump(sum, pair.from, pair.to, entry->count);
         added += entry->count;
     }
     return added;
@@ -104,7 +110,13 @@ static bool add_file(const struct recording *recording, const struct recorded_fi
     struct counts_part *part = counts_part(counts, SOURCE_HARDWARE, 0);
     part->traces += file->traces;
     add_pairs(file, binary, &file->ranges, &part->ranges);
-    return add_pairs(file, binary, &file->branches, &part->branches);
+    uint64_t added = add_pairs(file, binary, &file->branches, &part->branches);
+    table_for_each (const struct detour_count, entry, &file->detours) {
+        struct detour detour = {to_elf_pair(file, binary, entry->detour.into),
+                                to_elf_pair(file, binary, entry->detour.out_of)};
+        retpoline_shorten(binary, &(struct detour_count){detour, entry->count}, &part->branches);
+    }
+    return added;
 }
 
 static struct error *check_match(const struct recorded_file *file, enum match match,

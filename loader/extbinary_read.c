@@ -164,7 +164,7 @@ static struct error *read_table_entry(struct cursor *table, struct cursor file,
     section->flags = cursor_u64(table);
     cursor_take(&file, cursor_u64(table));
     uint64_t size = cursor_u64(table);
-    section->content = cursor_over(cursor_take(&file, size), size);
+    section->content = cursor_part(&file, size);
     return table->failed || file.failed ? damaged("the file is truncated") : NULL;
 }
 

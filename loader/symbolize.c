@@ -35,7 +35,8 @@ static void plan_visit(struct job *job, struct function *function, enum extent e
     if (!function)
         return;
     struct visit *visit = table_insert(&job->visits, &function, NULL);
-    visit->extent = MAX(visit->extent, extent);
+    if (visit->extent < extent)
+        visit->extent = extent;
 }
 
 static struct function *function_holding(struct job *job, uint64_t elf_address)

@@ -25,7 +25,7 @@ struct tally {
     VECTOR(struct tallied_frame) frames;
     enum discriminator_style style;
     VECTOR(uint64_t)
-        calls; /* by line of the profile: how often it called, with or without a name */
+    calls; /* by line of the profile: how often it called, with or without a name */
 };
 
 /* Whether profiles leave the function out because every unit has its own of that name. */

@@ -30,6 +30,8 @@ static void read_units(struct debug_info *info, struct address_range code)
         vector_for_each (range, &ranges)
             vector_push(&info->unit_numbers, {*range, info->units.count - 1});
     }
+    if (!info->units.count)
+        dwarf_file_fail(info->file, "it has no unit");
     range_map_seal(&info->unit_numbers);
 }
 

@@ -130,12 +130,33 @@ static struct error *unreadable(const struct dwarf_file *file, const char *cause
                       "Copy or build it again.");
 }
 
+/* Debian 12's libdwarf frees memory twice when it meets a damaged header among these. */
+static bool has_sound_headers(struct cursor range_lists)
+{
+    while (range_lists.left) {
+        uint64_t size = cursor_u32(&range_lists), offset_size = sizeof(uint32_t);
+        if (size == UINT32_MAX) {
+            size = cursor_u64(&range_lists);
+            offset_size = sizeof(uint64_t);
+        }
+        struct cursor table = cursor_part(&range_lists, size);
+        uint64_t version = cursor_number(&table, 2),
+                 address_and_segment_size = cursor_number(&table, 2);
+        cursor_take(&table, cursor_u32(&table) * offset_size);
+        if (table.failed || version != 5 || address_and_segment_size != sizeof(uint64_t))
+            return false;
+    }
+    return true;
+}
+
 struct error *dwarf_file_open(const struct elf_image *image, bool split, struct error **failure,
                               struct dwarf_file **file)
 {
     SCOPED(dwarf_file_free_guard) struct dwarf_file *opened = NEW(struct dwarf_file);
     *opened = (struct dwarf_file){.failure = failure, .path = image->path};
     TRY(load_sections(image, split, opened));
+    if (!has_sound_headers(opened->range_lists))
+        return unreadable(opened, "a table of range lists is damaged");
     /* Otherwise libdwarf keeps every allocation in a table, to free what its caller forgets. */
     dwarf_set_de_alloc_flag(0);
     int result = dwarf_object_init_b(&opened->access->interface, NULL, NULL, DW_GROUPNUMBER_ANY,

@@ -24,21 +24,15 @@ static uint32_t read_signed(struct cursor *cursor)
     return shift < 32 && byte & 0x40 ? value | UINT32_MAX << shift : value;
 }
 
-static struct cursor take_part(struct cursor *whole, uint64_t size)
-{
-    const uint8_t *start = cursor_take(whole, size);
-    return (struct cursor){start, start ? size : 0, !start};
-}
-
 struct line_program line_program_at(struct cursor section, uint64_t offset)
 {
     cursor_take(&section, offset);
     uint64_t size = cursor_u32(&section);
     bool is_wide = size == UINT32_MAX;
-    struct cursor unit = take_part(&section, is_wide ? cursor_u64(&section) : size);
+    struct cursor unit = cursor_part(&section, is_wide ? cursor_u64(&section) : size);
     uint64_t version = cursor_number(&unit, 2);
     cursor_take(&unit, version >= 5 ? 2 : 0); /* the sizes of addresses and segments */
-    struct cursor header = take_part(&unit, cursor_number(&unit, is_wide ? 8 : 4));
+    struct cursor header = cursor_part(&unit, cursor_number(&unit, is_wide ? 8 : 4));
 
     struct line_program program = {unit, .address_step = read_byte(&header), .next = first_row};
     cursor_take(&header, version >= 4 ? 2 : 1); /* operations per instruction, and is_stmt */
@@ -61,7 +55,7 @@ static void advance(struct line_program *program, uint64_t steps)
 static bool run_extended(struct line_program *program)
 {
     struct cursor operation =
-        take_part(&program->instructions, cursor_uleb128(&program->instructions));
+        cursor_part(&program->instructions, cursor_uleb128(&program->instructions));
     uint8_t opcode = read_byte(&operation);
     if (opcode == DW_LNE_set_address)
         program->next.elf_address = cursor_u64(&operation);

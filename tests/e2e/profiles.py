@@ -125,7 +125,8 @@ def clang_remarks(profile, *sources, flags=(), output):
     remarks = ["-Rpass=pgo-icall-prom|sample-profile-inline|inline", "-fno-caret-diagnostics"]
     compiler = "clang++-19" if str(sources[0]).endswith(".cc") else "clang-19"
     use = sprofd("flags", profile).stdout.split()
-    said = run(compiler, "-O2", *use, *remarks, *flags, *sources, "-o", output).stderr
+    result = run(compiler, "-O2", *use, *remarks, *flags, *sources, "-o", output)
+    said = result.stderr + result.stdout  # lld's remarks go to standard output
     assert "warning" not in said
     promoted = set(re.findall(r"Promote indirect call to (\S+)", said))
     return promoted, set(re.findall(r"'(\S+)' inlined into", said))

@@ -1,6 +1,6 @@
 #include "shapes.h"
 
-__attribute__((noinline)) Shape::Shape(int size) : size(size)
+Shape::Shape(int size) : size(size)
 {
 }
 

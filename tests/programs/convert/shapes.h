@@ -2,7 +2,7 @@
 #pragma once
 
 struct Shape {
-    explicit Shape(int size);
+    __attribute__((noinline)) explicit Shape(int size);
     virtual ~Shape();
     virtual int area() const = 0;
     int size;

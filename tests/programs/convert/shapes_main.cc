@@ -11,7 +11,7 @@ int main(int count, char **arguments)
 {
     std::vector<std::unique_ptr<Shape>> shapes;
     for (int kind = 0; kind < 8; kind++)
-        shapes.emplace_back(make_shape(kind * 5 % 8));
+        shapes.insert(shapes.end(), std::unique_ptr<Shape>(make_shape(kind * 5 % 8)));
     std::sort(shapes.begin(), shapes.end(), [](auto &a, auto &b) { return a->size < b->size; });
     auto scale = [count](int area) __attribute__((noinline)) { return area * count; };
     int sum = 0;

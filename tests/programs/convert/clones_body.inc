@@ -1,0 +1,2 @@
+sink = value;
+return sink * 3;

@@ -1,0 +1,28 @@
+/* One indirect call with two targets, whose symbols are FIRST and SECOND. */
+unsigned first(unsigned value) __asm__(FIRST);
+unsigned second(unsigned value) __asm__(SECOND);
+
+unsigned first(unsigned value)
+{
+    return value * 3 + 1;
+}
+
+unsigned second(unsigned value)
+{
+    return value / 5 + 7;
+}
+
+unsigned (*volatile targets[])(unsigned) = {first, first, second};
+
+__attribute__((noinline)) unsigned dispatch(unsigned round, unsigned value)
+{
+    return targets[round % 3](value) + 1;
+}
+
+int main(void)
+{
+    unsigned value = 1;
+    for (unsigned round = 0; round < 90; round++)
+        value = dispatch(round, value);
+    return value == 42;
+}
