@@ -39,9 +39,13 @@ static bool is_folded_twin(struct symbol_map *map, struct function *function, co
     const char *name = function_origin(map->functions, function)->name;
     if (names_are_variants(symbol, name))
         return false;
-    /* Compilers make no other alias of a mangled name, except that of a destructor which only calls
-     * its base's. This spares reading every unit, and covers statics that lack a linkage name. */
-    if (name_is_mangled(symbol) && name_is_mangled(name) && !name_is_destructor(symbol))
+    /* Compilers make no other alias of a mangled name, but for clang's of a destructor that only
+     * calls its base's. This spares reading every unit, and covers statics without linkage name. */
+    bool by_clang =
+        function->unit != NO_UNIT &&
+        debug_info_unit(map->functions->info, function->unit)->producer == PRODUCER_CLANG;
+    if (name_is_mangled(symbol) && name_is_mangled(name) &&
+        !(by_clang && name_is_destructor(symbol)))
         return true;
     return functions_define(map->functions, symbol, function);
 }
