@@ -1,0 +1,116 @@
+/* From a runtime address to its micro-ops. Code runs only while it is the file's own: where the
+ * process may have changed it, each granule is first compared with what was translated. */
+#pragma once
+
+#include "bpf/memory.h"
+
+enum { MAX_INSTRUCTION_BYTES = 15, MAX_GRANULE_OPS = 256 };
+
+/* Walks from a granule's first op to the instruction at the offset. 0 if none starts there. */
+FUNCTION uint32_t find_in_run(uint32_t number, uint32_t file_offset)
+{
+    KEEP_LOOP
+    for (int i = 0; i < MAX_GRANULE_OPS; i++, number++) {
+        uint32_t key = number;
+        const struct uop *u = host_op(&key);
+        if (!u || u->op == OP_CONTINUE || u->offset > file_offset)
+            return 0;
+        if (u->offset == file_offset)
+            return number;
+    }
+    return 0;
+}
+
+/* The instruction's first op, or 0, and above it the granule's check. */
+FUNCTION uint64_t find_op(location place)
+{
+    location granule = granule_of(place);
+    KEEP_LOOP
+    for (uint32_t probe = 0; probe < INDEX_PROBES; probe++) {
+        const volatile struct index_slot *slot = host_slot(index_probe(granule, probe));
+        location found = slot ? slot->granule : NO_LOCATION;
+        if (!slot || !found)
+            return 0;
+        uint32_t number =
+            found == granule ? find_in_run(slot->first_op, location_offset(place)) : 0;
+        if (number)
+            return (uint64_t)slot->check << 32 | number;
+    }
+    return 0;
+}
+
+FUNCTION int is_unmodified(struct machine *m, uint64_t runtime_address, uint32_t expected)
+{
+    if (!m)
+        return 0;
+    uint64_t check = 0;
+    for (uint64_t i = 0; i < GRANULE_REACH; i += 8) {
+        if (load(m, runtime_address + i, 0))
+            return 0;
+        check = check_step(check, m->loaded);
+    }
+    return scramble(check) == expected;
+}
+
+INLINE struct target *target_of(struct machine *m, location place)
+{
+    return &ELEMENT(m->targets, scramble(place));
+}
+
+INLINE void remember_target(struct machine *m, location place, uint32_t number)
+{
+    *target_of(m, place) = (struct target){place, number, m->generation};
+}
+
+/* The op of a recent target, or 0. */
+INLINE uint32_t recall_target(struct machine *m, location place)
+{
+    const struct target *target = target_of(m, place);
+    return target->place == place && target->generation == m->generation ? target->op : 0;
+}
+
+/* Moves to the code at the address, and returns its place. The trace ends if that code cannot run;
+ * if it is not even sure to be the file's, the result is NO_LOCATION. */
+FUNCTION location enter_code(struct machine *m, uint64_t runtime_address, int is_branch)
+{
+    if (!m)
+        return NO_LOCATION;
+    const struct region *region = &ELEMENT(m->regions, find_region(m, runtime_address));
+    uint64_t file_offset = runtime_address - region->bias;
+    uint64_t end = region->end - MAX_INSTRUCTION_BYTES;
+    if (!region->file || region->flags & REGION_WRITABLE || runtime_address >= end ||
+        end - region->bias > INT32_MAX) {
+        end_trace(m, END_FOREIGN_CODE);
+        return NO_LOCATION;
+    }
+    bool modified = region->flags & REGION_MODIFIED;
+    location place = location_of(region->file, (uint32_t)file_offset);
+    /* A remembered target may be the OP_CONTINUE that brought us here. */
+    uint64_t found = is_branch && !modified ? recall_target(m, place) : 0;
+    if (!found && !(found = find_op(place))) {
+        m->trace.wanted = place;
+        end_trace(m, END_UNTRANSLATED);
+        return modified ? NO_LOCATION : place;
+    }
+    if (modified) {
+        m->window_start = location_offset(granule_of(place));
+        m->window_size = GRANULE_BYTES;
+        if (!is_unmodified(m, region->bias + m->window_start, (uint32_t)(found >> 32))) {
+            end_trace(m, END_FOREIGN_CODE);
+            return NO_LOCATION;
+        }
+    } else {
+        m->window_start = (uint32_t)(region->start - region->bias);
+        m->window_size = (uint32_t)(end - region->start);
+    }
+    m->pc = (uint32_t)found;
+    m->file = location_of(region->file, 0);
+    m->value[REG_BIAS] = region->bias;
+    remember_target(m, place, m->pc);
+    return place;
+}
+
+INLINE bool in_window(const struct machine *m, uint64_t file_offset)
+{
+    return file_offset - m->window_start < m->window_size;
+}

@@ -1,0 +1,256 @@
+/* The tick's private view of memory. Lines are read from the process on first use, only from plain
+ * memory, and stores change the copies. A read that fails leaves its line unknown. */
+#pragma once
+
+#include "bpf/machine.h"
+
+enum { MAX_CHAIN = 8 };
+
+/* Eight bytes at any address. */
+typedef uint64_t loose_word __attribute__((aligned(1), may_alias));
+
+/* The number of the region at the address. Region 0 is empty, and stands for none. */
+FUNCTION uint64_t find_region(struct machine *m, uint64_t address)
+{
+    if (!m)
+        return 0;
+    uint32_t used = m->regions_used;
+    KEEP_LOOP
+    for (uint32_t i = 1; i < REGION_COUNT && i < used; i++)
+        if (address - m->regions[i].start < m->regions[i].end - m->regions[i].start)
+            return i;
+    struct region *region = &ELEMENT(m->regions, used);
+    if (used >= REGION_COUNT || !host_find_region(m, address, region))
+        return 0;
+    m->regions_used = used + 1;
+    if (region->flags & REGION_SHARED)
+        m->shares_memory = true;
+    if (!region->backing || !m->shares_memory)
+        return used;
+    /* A store through one shared mapping would be missed by loads through another. */
+    KEEP_LOOP
+    for (uint32_t i = 1; i < REGION_COUNT && i < used; i++) {
+        const struct region *other = &m->regions[i];
+        if (other->backing == region->backing && (other->flags | region->flags) & REGION_SHARED &&
+            region->start - region->bias < other->end - other->bias &&
+            other->start - other->bias < region->end - region->bias) {
+            region->flags &= ~(uint32_t)REGION_READABLE;
+            break;
+        }
+    }
+    return used;
+}
+
+INLINE uint64_t line_address(uint64_t address)
+{
+    return address & ~(uint64_t)(LINE_BYTES - 1);
+}
+
+INLINE uint8_t *bucket_of(struct machine *m, uint64_t address)
+{
+    return &ELEMENT(m->buckets, address / LINE_BYTES ^ address / LINE_BYTES / BUCKET_COUNT);
+}
+
+/* Marks as unknown whatever part of a line lies between two addresses. */
+FUNCTION int forget_in_line(struct line *line, uint64_t start, uint64_t end)
+{
+    if (!line)
+        return 0;
+    KEEP_LOOP
+    for (uint64_t i = 0; i < LINE_BYTES / 64; i++) {
+        uint64_t at = line_address(line->tag) + 64 * i, bytes = UINT64_MAX;
+        if (start >= at + 64 || end <= at)
+            continue;
+        if (start > at)
+            bytes <<= start - at;
+        if (end < at + 64)
+            bytes &= UINT64_MAX >> (at + 64 - end);
+        line->unknown[i] |= bytes;
+        line->written[i] |= bytes;
+    }
+    return 0;
+}
+
+/* After a fence: reads the line again, but keeps what the trace stored in it. */
+FUNCTION int refresh_line(struct machine *m, uint64_t number)
+{
+    if (!m)
+        return 0;
+    struct line *line = &ELEMENT(m->lines, number);
+    uint64_t failed = host_read(m->scratch, LINE_BYTES, line_address(line->tag)) ? UINT64_MAX : 0;
+    for (uint64_t i = 0; i < LINE_BYTES / 8; i++) {
+        loose_word *word = (loose_word *)&line->bytes[8 * i];
+        uint64_t kept = spread_bytes(line->written[i / 8] >> 8 * (i % 8));
+        *word = (*word & kept) | (m->scratch[i] & ~kept);
+    }
+    for (uint64_t i = 0; i < LINE_BYTES / 64; i++)
+        line->unknown[i] = (line->unknown[i] & line->written[i]) | (failed & ~line->written[i]);
+    line->tag = line_address(line->tag) | m->fences;
+    return 0;
+}
+
+INLINE uint64_t add_line(struct machine *m, uint64_t address)
+{
+    if (!(ELEMENT(m->regions, find_region(m, address)).flags & REGION_READABLE))
+        return 0;
+    uint64_t number = m->lines_used;
+    if (number >= LINE_COUNT) {
+        end_trace(m, END_CAPACITY);
+        return 0;
+    }
+    m->lines_used++;
+    struct line *line = &ELEMENT(m->lines, number);
+    uint8_t *bucket = bucket_of(m, address);
+    line->tag = address | m->fences;
+    line->next = *bucket;
+    *bucket = (uint8_t)number;
+    uint64_t failed = host_read(line->bytes, LINE_BYTES, address) ? UINT64_MAX : 0;
+    for (uint64_t i = 0; i < LINE_BYTES / 64; i++) {
+        line->unknown[i] = failed;
+        line->written[i] = 0;
+    }
+    for (uint32_t i = 0; i < FORGOTTEN_COUNT && i < m->forgotten_used; i++)
+        forget_in_line(line, m->forgotten[i].start, m->forgotten[i].end);
+    return number;
+}
+
+/* The number of the line at the address, or 0 if there can be none. May end the trace. */
+FUNCTION uint64_t find_line(struct machine *m, uint64_t address)
+{
+    if (!m)
+        return 0;
+    address = line_address(address);
+    uint64_t number = *bucket_of(m, address);
+    KEEP_LOOP
+    for (int i = 0; i < MAX_CHAIN; i++) {
+        if (!number)
+            return add_line(m, address);
+        const struct line *line = &ELEMENT(m->lines, number);
+        if (line_address(line->tag) == address) {
+            if (line->tag != (address | m->fences))
+                refresh_line(m, number);
+            return number;
+        }
+        number = line->next;
+    }
+    end_trace(m, END_CAPACITY);
+    return 0;
+}
+
+/* The line at the address, or NULL. */
+INLINE struct line *line_at(struct machine *m, uint64_t address)
+{
+    struct line *line = &m->lines[*bucket_of(m, address)];
+    if (UNLIKELY(line->tag != (line_address(address) | m->fences))) {
+        uint64_t number = find_line(m, address);
+        if (!number)
+            return 0;
+        line = &ELEMENT(m->lines, number);
+    }
+    return line;
+}
+
+/* Whether one of a line's mask words covers the whole access. */
+INLINE bool is_compact(uint64_t address, uint64_t slack)
+{
+    return (address & 63) * 8 <= 448 + slack;
+}
+
+INLINE uint64_t line_value(const struct line *line, uint64_t address)
+{
+    return *(const loose_word *)&line->bytes[opaque(address) & (LINE_BYTES - 1)];
+}
+
+INLINE uint64_t line_unknown(const struct line *line, uint64_t address)
+{
+    return ELEMENT(line->unknown, address / 64) >> (address & 63);
+}
+
+/* The access must be compact. */
+INLINE void line_store(struct line *line, uint64_t address, uint64_t slack, uint64_t value,
+                       uint64_t unknown)
+{
+    loose_word *word = (loose_word *)&line->bytes[opaque(address) & (LINE_BYTES - 1)];
+    *word ^= (*word ^ value) & bits_of(slack);
+    uint64_t bytes = bytes_of(slack) << (address & 63);
+    uint64_t *mask = &ELEMENT(line->unknown, address / 64);
+    *mask ^= (*mask ^ unknown << (address & 63)) & bytes;
+    ELEMENT(line->written, address / 64) |= bytes;
+}
+
+/* Any load: leaves the value in m->loaded and returns its unknown bytes. May end the trace. */
+FUNCTION uint64_t load(struct machine *m, uint64_t address, uint64_t slack)
+{
+    if (!m)
+        return 0xff;
+    const struct line *line = line_at(m, address);
+    if (!line)
+        return 0xff;
+    uint64_t value = line_value(line, address), unknown = line_unknown(line, address);
+    if (!is_compact(address, slack)) {
+        uint64_t first = 64 - (address & 63);
+        if (!(line = line_at(m, address + first)))
+            return 0xff;
+        value = (value & bits_of(64 - 8 * first)) | line_value(line, address + first) << 8 * first;
+        unknown |= line_unknown(line, address + first) << first;
+    }
+    m->loaded = value;
+    return unknown & bytes_of(slack);
+}
+
+FUNCTION int store(struct machine *m, uint64_t address, uint64_t slack, uint64_t value,
+                   uint64_t unknown)
+{
+    if (!m)
+        return 1;
+    struct line *line = line_at(m, address);
+    if (line && !is_compact(address, slack)) {
+        uint64_t first = 64 - (address & 63);
+        line_store(line, address, 64 - 8 * first, value, unknown);
+        address += first;
+        slack += 8 * first;
+        value >>= 8 * first;
+        unknown >>= first;
+        line = line_at(m, address);
+    }
+    if (!line)
+        return has_ended(m) || end_trace(m, END_ADDRESS);
+    line_store(line, address, slack, value, unknown);
+    return 0;
+}
+
+/* Makes a whole stretch of memory unknown. */
+FUNCTION int forget_memory(struct machine *m, uint64_t start, uint64_t end)
+{
+    if (!m)
+        return 1;
+    const struct region *region = &ELEMENT(m->regions, find_region(m, start));
+    if (!(region->flags & REGION_READABLE) || end < start || end > region->end)
+        return end_trace(m, END_ADDRESS);
+    uint32_t used = m->forgotten_used++;
+    if (used >= FORGOTTEN_COUNT)
+        return end_trace(m, END_CAPACITY);
+    ELEMENT(m->forgotten, used).start = start;
+    ELEMENT(m->forgotten, used).end = end;
+    KEEP_LOOP
+    for (uint32_t i = 1; i < LINE_COUNT && i < m->lines_used; i++)
+        forget_in_line(&m->lines[i], start, end);
+    return 0;
+}
+
+INLINE int fence(struct machine *m)
+{
+    if (m->shares_memory && ++m->fences == LINE_BYTES - 1)
+        return end_trace(m, END_CAPACITY);
+    return 0;
+}
+
+INLINE void reset_memory(struct machine *m)
+{
+    for (uint32_t i = 0; i < BUCKET_COUNT; i += 8)
+        *(volatile loose_word *)&m->buckets[i] = 0;
+    m->lines[0].tag = LINE_BYTES - 1; /* more fences than there can be */
+    m->lines_used = m->regions_used = 1;
+    m->forgotten_used = 0;
+    m->fences = 0;
+}

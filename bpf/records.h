@@ -1,0 +1,125 @@
+/* What the kernel programs and user space exchange: ring buffer records, the table of files, the
+ * controls and the counters. Of a process's memory, only places in its code appear here. */
+#pragma once
+
+#include "bpf/code_index.h"
+#include "bpf/uop.h"
+
+enum { RECORD_TRACE = 1, RECORD_FILE };
+
+enum { MAX_BRANCHES = 1024 };
+
+struct branch {
+    location from, to; /* hardware records may have NO_LOCATION at either end */
+};
+
+/* The process that a trace came from. */
+struct owner {
+    uint64_t start_ns; /* since boot */
+    uint64_t cgroup;   /* the id in the unified hierarchy */
+    uint32_t pid;      /* in the sampler's pid namespace */
+    uint32_t uid;
+    uint32_t dumpable; /* 0 if its own user may not inspect it, as when it is setuid */
+    uint32_t unused;
+};
+
+/* The thread ran from `start` to the first branch, from each target to the next branch, and from
+ * the last target through `stop`. Either may be NO_LOCATION. Oldest branch first. */
+struct trace {
+    uint16_t kind; /* RECORD_TRACE */
+    uint16_t end;  /* enum trace_end */
+    uint32_t branch_count;
+    uint32_t instructions;
+    uint32_t tick_ns;
+    uint64_t period_ns; /* the CPU time that it stands for */
+    struct owner owner;
+    location start, stop;
+    location wanted; /* code to translate, or NO_LOCATION */
+    struct branch branches[MAX_BRANCHES];
+};
+
+/* One state of one file, as the kernel sees it beneath any overlay. Any write changes it. */
+struct file_key {
+    uint64_t inode, size;
+    int64_t changed_seconds;
+    uint32_t changed_ns;
+    uint32_t device, generation;
+    uint32_t unused;
+};
+
+enum file_state { FILE_WANTED, FILE_READY, FILE_REFUSED };
+
+struct file_entry {
+    uint32_t file;        /* its number, never given twice */
+    uint32_t state;       /* enum file_state */
+    uint32_t code_offset; /* once ready: the file offset of its first executable segment */
+    uint32_t asked_pid;   /* the last process in which it was pointed out, and when */
+    uint64_t asked_ns;
+};
+
+/* Where a file that user space has not opened yet can be found. */
+struct file_request {
+    uint16_t kind;          /* RECORD_FILE */
+    uint16_t is_executable; /* it is the process's main executable */
+    uint32_t file;
+    uint32_t pid;
+    uint32_t unused;
+    uint64_t start, end; /* the mapping's runtime addresses */
+    struct file_key key;
+};
+
+/* Ticks that gave no trace, and other losses: the name and the meaning. */
+#define FOR_EACH_DROP(X)                                                                           \
+    X(DROP_OTHER_PROCESS, "other_process", "ticks in a process that was not asked for")            \
+    X(DROP_REAL_TIME, "real_time", "ticks in a real-time task or on an isolated CPU")              \
+    X(DROP_KERNEL, "kernel", "ticks in the kernel")                                                \
+    X(DROP_MODE, "mode", "ticks in 32-bit code or in a backward string copy")                      \
+    X(DROP_MAPPINGS_BUSY, "mappings_busy", "ticks while another thread changed the mappings")      \
+    X(DROP_NO_FILE, "no_file", "ticks in generated code, or in a file open for writing")           \
+    X(DROP_TARGET, "target", "branches to a target outside mapped files")                          \
+    X(DROP_PAUSED, "paused", "ticks while the translations were being emptied")                    \
+    X(DROP_RING_FULL, "ring_full", "records that did not fit in the ring buffer")                  \
+    X(DROP_FILES_FULL, "files_full", "files that did not fit in the table of files")               \
+    X(DROP_NO_RECORDS, "no_records", "hardware samples without branch records")                    \
+    X(DROP_UNREADABLE_FILE, "unreadable_file", "traces in a file that could not be read")          \
+    X(DROP_IMPOSSIBLE_RANGE, "impossible_range", "ranges that run backwards or leave the code")
+
+#define DROP_ENUMERATOR(id, name, meaning) id,
+enum drop { FOR_EACH_DROP(DROP_ENUMERATOR) DROP_COUNT };
+
+/* Set before the programs are loaded. */
+struct fixed_settings {
+    uint64_t max_tick_ns;
+    uint64_t ring_wake_bytes;
+    uint32_t pid_namespace; /* its inode number */
+    uint32_t page_shift;
+    uint32_t cpu_count;
+    uint32_t slot_mask;
+};
+
+/* Written by user space, but for the last three. */
+struct controls {
+    uint64_t timer_ns;         /* between ticks */
+    uint64_t period_ns;        /* between traces; if longer, ticks are skipped at random */
+    uint64_t identify_address; /* of the caller's mapping, for the `identify` program */
+    uint64_t wake_gap_ns;      /* the least time between wake-ups for missing translations */
+    uint32_t only_pid;         /* 0 for any */
+    uint32_t instructions;     /* per trace */
+    uint32_t paused;           /* ticks must keep off the translations */
+    uint32_t generation;       /* of the translations */
+    uint32_t samples_real_time;
+    uint32_t on_trial; /* ticks are counted and nothing is sent */
+    uint32_t last_file;
+    uint64_t last_wake_ns;
+    struct file_key identified;
+};
+
+/* One for each CPU, each on cache lines of its own. */
+struct cpu_state {
+    uint64_t running; /* a tick may be using the translations */
+    uint64_t isolated;
+    uint64_t ticks;
+    uint64_t locked_ticks; /* those that cost a second interrupt, to unlock the mappings */
+    uint64_t tick_ns;
+    uint64_t drops[DROP_COUNT];
+} __attribute__((aligned(64)));

@@ -1,0 +1,172 @@
+/* Micro-ops: what a translator writes and the interpreter runs. They hold file offsets, never
+ * runtime addresses, so one translation serves every process that maps the file. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The register file: 64-bit values, each byte of which is known or unknown. A vector register is
+ * a row of such lanes. The translator decides what lies below REG_SCRATCH. */
+enum {
+    REG_STACK = 4,
+    REG_ARCHITECTURE_COUNT = 16, /* registers that the tick sees */
+    REG_HIDDEN = 16,             /* those that it does not see, up to REG_SCRATCH */
+    REG_SCRATCH = 216,           /* temporaries, dead between instructions */
+    REG_ZERO = 248,
+    REG_ONE,
+    REG_UNKNOWN,
+    REG_BIAS,   /* runtime address minus file offset, for the running code */
+    REG_THREAD, /* the base of thread-local storage */
+    REG_SINK,   /* written, never read */
+    REG_COUNT = 256,
+};
+
+enum {
+    FLAG_CARRY = 1,
+    FLAG_ZERO = 2,
+    FLAG_SIGN = 4,
+    FLAG_OVERFLOW = 8,
+    FLAG_PARITY = 16, /* known only at the start and after comparing reals */
+    FLAG_ALL = 31,
+};
+
+/* Each even condition is followed by its opposite. */
+enum {
+    IF_OVERFLOW = 0,
+    IF_CARRY = 2,
+    IF_ZERO = 4,
+    IF_CARRY_OR_ZERO = 6,
+    IF_SIGN = 8,
+    IF_PARITY = 10,
+    IF_LESS = 12,
+    IF_LESS_OR_ZERO = 14,
+};
+
+/* How two reals compare. */
+enum { REAL_LESS = 1, REAL_EQUAL = 2, REAL_GREATER = 4, REAL_UNORDERED = 8 };
+
+/* Below, `sum` is a + b * scale + imm, and `operand` is b + imm. A result loses its top `slack`
+ * bits, which become zero. An op that sets flags leaves those in `detail` unknown. */
+enum op {
+    /* The frequent ones, which the interpreter's main loop handles itself. */
+    OP_LINEAR,      /* dst = sum; `extra` is 0xff, or 0 for a plain copy */
+    OP_LOAD,        /* dst = memory[sum]; the stack pointer moves by `adjust` */
+    OP_STORE,       /* memory[sum] = dst; likewise */
+    OP_PUSH_RETURN, /* stores the address `extra` bytes on, the op after next; forgets flags */
+    OP_SUBTRACT,    /* dst = a - operand, with flags */
+    OP_ADD,         /* dst = a + operand, with flags */
+    OP_LOGIC,       /* dst = a `logic` operand, with flags; `extra` has the bytes that matter */
+    OP_BITWISE,     /* the same without flags */
+    OP_BRANCH_IF,   /* to the file offset imm, if the condition in `dst` holds */
+    OP_BRANCH,
+    OP_BRANCH_TO, /* to the runtime address a; forgets the flags */
+    OP_FIELD,     /* dst = a << `detail` >> `extra`, signed; imm has the bytes of a that matter */
+    OP_SELECT,    /* dst = the condition in `detail` ? a : b */
+    OP_MERGE,     /* a's low bytes replace those of b from byte `detail` on, giving dst */
+    OP_MULTIPLY,  /* dst = a * operand */
+
+    /* Control. */
+    OP_STOP,     /* ends the trace for the cause in imm */
+    OP_CONTINUE, /* ends a run of ops: goes on at `offset`, which is no branch */
+    OP_FENCE,    /* later loads see other threads' stores */
+    OP_FILL,     /* `detail` registers from dst on = a; repeated imm times, `extra` apart */
+    OP_FORGET_FLAGS,
+    OP_REPEAT, /* stores a, or if `detail` copies from the address a, b times at the address dst */
+
+    /* Rarer integer work. */
+    OP_CONSTANT, /* dst = `constant` */
+    OP_ADD_CARRY,
+    OP_SUBTRACT_BORROW,
+    OP_SHIFT_LEFT, /* by the operand; these three set flags if `extra` is set */
+    OP_SHIFT_RIGHT,
+    OP_SHIFT_SIGNED,
+    OP_ROTATE_LEFT,
+    OP_MULTIPLY_HIGH, /* signed if `scale` is negative; sets flags if `extra` is set */
+    OP_DIVIDE,        /* dst:a / b, likewise signed: the quotient to a, the remainder to dst */
+    OP_TEST_BIT,      /* carry = bit `operand` of a */
+    OP_TEST_BOTH,     /* zero = !a, carry = !b */
+    OP_SWAP_BYTES,
+    OP_COUNT_ONES,
+    OP_LOWEST_BIT,  /* its position; unknown for 0, or the width if `extra` is set */
+    OP_HIGHEST_BIT, /* its position; unknown for 0, or -1 if `extra` is set */
+    OP_KEEP_LOW_BITS,
+
+    /* On each element of a lane; an element has 64 - `slack` bits. Signed if `scale` < 0. */
+    OP_LANE_ADD,
+    OP_LANE_SUBTRACT,
+    OP_LANE_SUBTRACT_TO_ZERO,
+    OP_LANE_MULTIPLY, /* 32-bit elements */
+    OP_LANE_EQUAL,
+    OP_LANE_GREATER,
+    OP_LANE_MINIMUM,
+    OP_LANE_MAXIMUM,
+    OP_LANE_SHIFT_LEFT, /* by imm, which is below the element's width */
+    OP_LANE_SHIFT_RIGHT,
+    OP_LANE_SPLAT,   /* a's lowest element in each */
+    OP_LANE_SIGNS,   /* dst = b | (the top bit of each of a's elements) << imm */
+    OP_LANE_BLEND,   /* a's elements replace dst's where b has bits, from bit imm on */
+    OP_LANE_PICK,    /* bytes of b:a by imm's hex digits; zero where `detail` has bits */
+    OP_LANE_SHUFFLE, /* bytes of lane a and the next by b's bytes; zero where those are negative */
+
+    /* On one float (slack 32) or double (slack 0). */
+    OP_REAL_ADD,
+    OP_REAL_SUBTRACT,
+    OP_REAL_MULTIPLY,
+    OP_REAL_DIVIDE,
+    OP_REAL_RESIZE,       /* from the other size */
+    OP_REAL_FROM_INTEGER, /* 64 bits, signed */
+    OP_REAL_TO_INTEGER,   /* truncates; the integer's slack is in `detail` */
+    OP_REAL_ROUND,        /* to a whole number: imm 1 is down, 2 up, 3 towards zero */
+    OP_REAL_COMPARE,      /* sets flags */
+    OP_REAL_TEST,         /* dst = all ones if the comparison is among imm's, else 0 */
+    OP_REAL_CHOOSE,       /* dst = a if the comparison is among imm's, else b */
+};
+
+enum { LOGIC_AND = 1, LOGIC_XOR = 2, LOGIC_OR = 3 };
+
+/* Set in `op` on the first micro-op of each instruction. */
+enum { OP_STARTS_INSTRUCTION = 0x80 };
+
+struct uop {
+    uint8_t op;
+    uint8_t dst, a, b; /* registers */
+    uint32_t offset;   /* the instruction's file offset */
+    union {
+        uint64_t constant;
+        struct {
+            int32_t imm;
+            union {
+                uint32_t link; /* a direct branch's target op, once a tick has found it */
+                struct {
+                    union {
+                        int8_t scale;
+                        uint8_t logic;
+                    };
+                    uint8_t slack;
+                    union {
+                        uint8_t detail;
+                        int8_t adjust;
+                    };
+                    uint8_t extra;
+                };
+            };
+        };
+    };
+};
+
+/* Why a trace ended: the name, whether the trace went as far as any could, and the meaning. */
+#define FOR_EACH_END(X)                                                                            \
+    X(END_FULL, "full", true, "reached its full length")                                           \
+    X(END_SYSTEM_CALL, "system_call", true, "reached a system call")                               \
+    X(END_SPIN, "spin", false, "reached a spin-wait")                                              \
+    X(END_INSTRUCTION, "instruction", false, "met an instruction that cannot be passed")           \
+    X(END_CONDITION, "condition", false, "a branch depends on an unknown value")                   \
+    X(END_TARGET, "target", false, "a branch goes to an unknown address")                          \
+    X(END_ADDRESS, "address", false, "a store goes to an unknown or forbidden address")            \
+    X(END_UNTRANSLATED, "untranslated", false, "met code that is not translated yet")              \
+    X(END_FOREIGN_CODE, "foreign_code", false, "met generated or modified code")                   \
+    X(END_CAPACITY, "capacity", false, "touched more memory than a tick can hold")                 \
+    X(END_TIME, "time", false, "ran out of time")
+
+#define END_ENUMERATOR(id, name, complete, meaning) id,
+enum trace_end { FOR_EACH_END(END_ENUMERATOR) END_COUNT };
