@@ -20,7 +20,7 @@ LANGUAGE := -std=gnu17 -D_GNU_SOURCE -DSPROFD_VERSION='"$(VERSION)"' -iquote . -
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
-LIBRARIES := -lelf -lzstd -lsystemd -ldwarf -ldeflate -lZydis -lmd -ljansson
+LIBRARIES := -lbpf -lelf -lzstd -lsystemd -ldwarf -ldeflate -lZydis -lmd -ljansson
 
 FOLDERS := base elf x86 counts collect store symbolmap loader daemon cli
 SOURCES := $(wildcard $(FOLDERS:%=%/*.c))

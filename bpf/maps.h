@@ -1,0 +1,77 @@
+/* The programs' maps and settings. User space sizes the maps before it loads the programs. */
+#pragma once
+
+#include "bpf/kernel.h"
+#include "bpf/machine.h"
+
+const volatile struct fixed_settings settings SEC(".rodata.settings") = {0};
+
+#define SHARED_ARRAY(value_type)                                                                   \
+    struct {                                                                                       \
+        __uint(type, BPF_MAP_TYPE_ARRAY);                                                          \
+        __uint(map_flags, BPF_F_MMAPABLE);                                                         \
+        __uint(max_entries, 1);                                                                    \
+        __type(key, uint32_t);                                                                     \
+        __type(value, value_type);                                                                 \
+    }
+
+SHARED_ARRAY(struct controls) controls SEC(".maps");
+SHARED_ARRAY(struct cpu_state) cpus SEC(".maps");
+SHARED_ARRAY(struct uop) ops SEC(".maps");
+SHARED_ARRAY(struct index_slot) slots SEC(".maps");
+
+/* One for each CPU, and one for `identify`. A per-CPU map cannot hold a value this large. */
+SHARED_ARRAY(struct machine) machines SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, 1);
+    __type(key, struct file_key);
+    __type(value, struct file_entry);
+} files SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+} ring SEC(".maps");
+
+INLINE struct controls *the_controls(void)
+{
+    uint32_t first = 0;
+    return bpf_map_lookup_elem(&controls, &first);
+}
+
+INLINE void *of_this_cpu(void *map)
+{
+    uint32_t cpu = bpf_get_smp_processor_id();
+    return bpf_map_lookup_elem(map, &cpu);
+}
+
+/* Returns 0, to be returned in turn. */
+INLINE int count_drop(enum drop reason)
+{
+    struct cpu_state *cpu = of_this_cpu(&cpus);
+    if (cpu && reason < DROP_COUNT)
+        cpu->drops[reason]++;
+    return 0;
+}
+
+INLINE struct uop *host_op(const uint32_t *number)
+{
+    return bpf_map_lookup_elem(&ops, number);
+}
+
+INLINE const struct index_slot *host_slot(uint32_t number)
+{
+    number &= settings.slot_mask;
+    return bpf_map_lookup_elem(&slots, &number);
+}
+
+INLINE long host_read(void *bytes, uint32_t size, uint64_t runtime_address)
+{
+    return bpf_probe_read_user(bytes, size, (const void *)runtime_address);
+}
+
+INLINE uint64_t host_time_ns(void)
+{
+    return bpf_ktime_get_ns();
+}

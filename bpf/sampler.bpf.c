@@ -1,0 +1,150 @@
+/* The kernel programs: one for each source of branches, of which user space loads one, and
+ * `identify`. Each returns 0, so that perf itself records nothing. */
+#include "bpf/tick.h"
+
+#include <linux/bpf_perf_event.h>
+#include <linux/perf_event.h>
+
+#include "bpf/interpreter.h"
+#include "x86/registers.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+enum { MAX_HARDWARE_RECORDS = 32 };
+
+SEC("perf_event")
+int sample_ip(struct bpf_perf_event_data *context)
+{
+    uint64_t began_ns = bpf_ktime_get_ns();
+    struct machine *m = of_this_cpu(&machines);
+    if (!m || !admit_tick(m))
+        return 0;
+    start_plain_trace(m);
+#ifdef __x86_64__
+    m->trace.start = m->trace.stop = locate(m, context->regs.rip);
+#else
+    m->trace.start = m->trace.stop = locate(m, context->regs.pc);
+#endif
+    return m->trace.start ? send_trace(m, began_ns) : count_drop(DROP_NO_FILE);
+}
+
+SEC("perf_event")
+int sample_hardware(struct bpf_perf_event_data *context)
+{
+    uint64_t began_ns = bpf_ktime_get_ns();
+    struct machine *m = of_this_cpu(&machines);
+    if (!m)
+        return 0;
+    /* The lines are free, since nothing is interpreted. */
+    struct perf_branch_entry *records = (void *)m->lines;
+    long size =
+        bpf_read_branch_records(context, records, MAX_HARDWARE_RECORDS * sizeof *records, 0);
+    if (size <= 0)
+        return count_drop(DROP_NO_RECORDS);
+    if (!admit_tick(m))
+        return 0;
+    start_plain_trace(m);
+    KEEP_LOOP
+    for (int i = MAX_HARDWARE_RECORDS - 1; i >= 0; i--) /* the newest comes first */
+        if (i * (long)sizeof *records < size)
+            add_recorded_branch(m, records[i].from, records[i].to);
+    return send_trace(m, began_ns);
+}
+
+#ifdef __x86_64__
+
+static long ignore_mapping(struct task_struct *task, struct vm_area_struct *vma, void *unused)
+{
+    (void)task, (void)vma, (void)unused;
+    return 0;
+}
+
+static long next_burst(uint32_t burst, struct machine **m)
+{
+    return (long)(opaque((uint64_t)run_burst(*m, burst)) & 1);
+}
+
+static void copy_registers(struct machine *m, const struct bpf_perf_event_data *context,
+                           const struct task_struct *task)
+{
+    /* The verifier rewrites each read of the context, so none may be merged with another. */
+    const volatile bpf_user_pt_regs_t *r = &context->regs;
+    uint64_t *value = m->value;
+    value[0] = r->rax, value[1] = r->rcx, value[2] = r->rdx, value[3] = r->rbx;
+    value[4] = r->rsp, value[5] = r->rbp, value[6] = r->rsi, value[7] = r->rdi;
+    value[8] = r->r8, value[9] = r->r9, value[10] = r->r10, value[11] = r->r11;
+    value[12] = r->r12, value[13] = r->r13, value[14] = r->r14, value[15] = r->r15;
+    m->flags = x86_flags(r->eflags);
+    value[REG_THREAD] = task->thread.fsbase;
+}
+
+/* Whether no other thread can change the mappings before the tick ends. A successful bpf_find_vma
+ * holds their lock until then, at the price of a second interrupt; a lone thread needs no lock. */
+static bool hold_mappings_still(struct machine *m, struct cpu_state *cpu, struct task_struct *task,
+                                uint64_t runtime_address)
+{
+    m->shares_memory = task->mm->mm_users.counter > 1;
+    if (!m->shares_memory)
+        return true;
+    cpu->locked_ticks++;
+    return !bpf_find_vma(task, runtime_address, ignore_mapping, 0, 0);
+}
+
+SEC("perf_event")
+int sample_runahead(struct bpf_perf_event_data *context)
+{
+    uint64_t began_ns = bpf_ktime_get_ns(), ip = context->regs.rip;
+    struct machine *m = of_this_cpu(&machines);
+    struct cpu_state *cpu = of_this_cpu(&cpus);
+    const volatile struct controls *control = the_controls();
+    if (!m || !cpu || !control || !admit_tick(m))
+        return 0;
+    uint64_t code_segment = opaque(context->regs.cs) & 0xffff;
+    if (!(code_segment & 3))
+        return count_drop(DROP_KERNEL);
+    if (code_segment != X86_USER_CODE_SEGMENT || opaque(context->regs.eflags) & X86_DIRECTION_FLAG)
+        return count_drop(DROP_MODE);
+    struct task_struct *task = bpf_get_current_task_btf();
+    if (!hold_mappings_still(m, cpu, task, ip))
+        return count_drop(DROP_MAPPINGS_BUSY);
+
+    /* The atomic add is a full barrier: either user space sees us running, or we see its pause. */
+    __sync_fetch_and_add(&cpu->running, 1);
+    if (control->paused) {
+        __sync_fetch_and_sub(&cpu->running, 1);
+        return count_drop(DROP_PAUSED);
+    }
+    reset_machine(m);
+    enter_address_space(m, task->mm);
+    copy_registers(m, context, task);
+    m->generation = control->generation;
+    m->instruction_limit = control->instructions;
+    m->deadline_ns = began_ns + settings.max_tick_ns;
+    struct machine *running = m;
+    if (start_trace(m, ip))
+        bpf_loop(MAX_BURSTS, next_burst, &running, 0);
+    finish_trace(m);
+    __sync_fetch_and_sub(&cpu->running, 1);
+
+    if (m->lost_target)
+        count_drop(DROP_TARGET);
+    return m->trace.start || m->trace.wanted ? send_trace(m, began_ns) : count_drop(DROP_NO_FILE);
+}
+
+#endif
+
+/* Run by user space, on a file that it has mapped itself, to learn the key that ticks see for it.
+ * stat cannot tell: overlays and subvolumes show other numbers. Returns 1 on success. */
+SEC("raw_tp")
+int identify(void *unused)
+{
+    (void)unused;
+    struct controls *control = the_controls();
+    uint32_t spare = settings.cpu_count;
+    struct machine *m = bpf_map_lookup_elem(&machines, &spare);
+    if (!control || !m)
+        return 0;
+    enter_address_space(m, BPF_CORE_READ((const struct task_struct *)bpf_get_current_task(), mm));
+    const struct inode *inode = copy_mapping(m, control->identify_address) ? copied_inode(m) : 0;
+    return inode && read_file_key(inode, &control->identified);
+}

@@ -1,0 +1,127 @@
+/* What every source's program does around its trace: decides whether this tick counts, finds its
+ * owner, and sends the result. */
+#pragma once
+
+#include "bpf/mappings.h"
+#include "bpf/memory.h"
+
+enum { MAX_NAMESPACE_DEPTH = 8 };
+
+/* The process's id in the sampler's namespace, or 0 if it has none there. */
+INLINE uint32_t visible_pid(const struct task_struct *leader)
+{
+    const struct pid *pid = BPF_CORE_READ(leader, thread_pid);
+    const char *numbers =
+        (const char *)pid +
+        __builtin_preserve_field_info(((struct pid *)0)->numbers, BPF_FIELD_BYTE_OFFSET);
+    KEEP_LOOP
+    for (uint64_t level = 0; level < MAX_NAMESPACE_DEPTH; level++) {
+        const struct upid *number =
+            (const void *)(numbers + level * bpf_core_type_size(struct upid));
+        if (level && level > BPF_CORE_READ(pid, level))
+            break;
+        if (BPF_CORE_READ(number, ns, ns.inum) == settings.pid_namespace)
+            return (uint32_t)BPF_CORE_READ(number, nr);
+    }
+    return 0;
+}
+
+INLINE bool is_dumpable(const struct task_struct *task)
+{
+    if (bpf_core_field_exists(task->exec_state))
+        return (int)BPF_CORE_READ(task, exec_state, dumpable) == DUMPABLE_BY_USER;
+    const struct mm_struct___plain_flags *plain = (const void *)BPF_CORE_READ(task, mm);
+    const struct mm_struct___wrapped_flags *wrapped = (const void *)plain;
+    uint64_t flags = bpf_core_field_exists(plain->flags)
+                         ? BPF_CORE_READ(plain, flags)
+                         : BPF_CORE_READ(wrapped, flags.__mm_flags[0]);
+    return (flags & DUMPABLE_MASK) == DUMPABLE_BY_USER;
+}
+
+/* Starts the trace's header. Returns false if this tick is to be passed over. */
+FUNCTION int admit_tick(struct machine *m)
+{
+    const struct task_struct *task = (const void *)bpf_get_current_task();
+    const struct controls *control = the_controls();
+    struct cpu_state *cpu = of_this_cpu(&cpus);
+    if (!m || !control || !cpu)
+        return false;
+    cpu->ticks++;
+    uint64_t timer_ns = control->timer_ns, period_ns = control->period_ns;
+    if (control->on_trial ||
+        (period_ns > timer_ns && bpf_get_prandom_u32() >= (timer_ns << 24) / period_ns << 8))
+        return false;
+    uint32_t policy = BPF_CORE_READ(task, policy);
+    if (!control->samples_real_time &&
+        (cpu->isolated || policy == SCHED_FIFO || policy == SCHED_RR || policy == SCHED_DEADLINE))
+        return count_drop(DROP_REAL_TIME);
+    const struct task_struct *leader = BPF_CORE_READ(task, group_leader);
+    uint32_t pid = visible_pid(leader);
+    if (!pid || (control->only_pid && pid != control->only_pid))
+        return count_drop(DROP_OTHER_PROCESS);
+    m->trace.kind = RECORD_TRACE;
+    m->trace.period_ns = period_ns;
+    m->trace.owner = (struct owner){.start_ns = BPF_CORE_READ(leader, start_boottime),
+                                    .cgroup = bpf_get_current_cgroup_id(),
+                                    .pid = pid,
+                                    .uid = (uint32_t)bpf_get_current_uid_gid(),
+                                    .dumpable = is_dumpable(task)};
+    return true;
+}
+
+/* For sources that read no user memory: starts a trace without branches. */
+INLINE void start_plain_trace(struct machine *m)
+{
+    enter_address_space(m, BPF_CORE_READ((const struct task_struct *)bpf_get_current_task(), mm));
+    m->regions_used = 1;
+    m->trace.end = END_FULL;
+    m->trace.branch_count = m->trace.instructions = 0;
+    m->trace.start = m->trace.stop = m->trace.wanted = NO_LOCATION;
+}
+
+/* The place in a file that is mapped at the address, or NO_LOCATION. */
+FUNCTION location locate(struct machine *m, uint64_t runtime_address)
+{
+    if (!m)
+        return NO_LOCATION;
+    const struct region *region = &ELEMENT(m->regions, find_region(m, runtime_address));
+    uint64_t file_offset = runtime_address - region->bias;
+    return region->file && file_offset <= INT32_MAX
+               ? location_of(region->file, (uint32_t)file_offset)
+               : NO_LOCATION;
+}
+
+/* Adds one of the hardware's branch records to the trace. */
+FUNCTION int add_recorded_branch(struct machine *m, uint64_t from, uint64_t to)
+{
+    if (!m || (!from && !to)) /* an unused record */
+        return 0;
+    struct branch branch = {locate(m, from), locate(m, to)};
+    if (!branch.to)
+        count_drop(DROP_TARGET);
+    ELEMENT(m->trace.branches, m->trace.branch_count++) = branch;
+    return 0;
+}
+
+/* A wake-up costs another interrupt, so most traces wait in the ring for one. */
+FUNCTION int send_trace(struct machine *m, uint64_t began_ns)
+{
+    struct controls *control = the_controls();
+    struct cpu_state *cpu = of_this_cpu(&cpus);
+    if (!m || !control || !cpu)
+        return 0;
+    uint64_t now = bpf_ktime_get_ns(), count = opaque(m->trace.branch_count);
+    m->trace.tick_ns = (uint32_t)(now - began_ns);
+    cpu->tick_ns += now - began_ns;
+    bool wakes = now - control->last_wake_ns >= control->wake_gap_ns && m->trace.wanted;
+    if (wakes || bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >= settings.ring_wake_bytes) {
+        control->last_wake_ns = now;
+        wakes = true;
+    }
+    if (count > MAX_BRANCHES || bpf_ringbuf_output(&ring, &m->trace,
+                                                   __builtin_offsetof(struct trace, branches) +
+                                                       count * sizeof(struct branch),
+                                                   wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
+        count_drop(DROP_RING_FULL);
+    return 0;
+}

@@ -1,0 +1,200 @@
+#include "collect/code_cache.h"
+
+#include <sched.h>
+
+#include "base/number.h"
+#include "elf/functions.h"
+#include "x86/translate.h"
+
+enum {
+    MAX_FUNCTION_BYTES = 128 << 10, /* a longer one is translated in stretches, as it is met */
+    MAX_STRETCH_BYTES = 4 << 10,
+    MAX_CALLEE_BYTES = 32 << 10, /* for one miss */
+};
+
+struct run {
+    location start;
+    size_t size;
+    uint8_t *granules; /* the file's bytes from the first granule's start, to the last's reach */
+    uop_list ops;
+};
+
+static void run_free(struct run *run)
+{
+    free(run->granules);
+    vector_free(&run->ops);
+}
+
+static void empty(struct code_cache *cache)
+{
+    const struct shared_arrays *arrays = cache->arrays;
+    __atomic_store_n(&arrays->controls->paused, true, __ATOMIC_SEQ_CST);
+    for (uint32_t cpu = 0; cpu < arrays->channels.cpu_count; cpu++)
+        while (__atomic_load_n(&arrays->cpus[cpu].running, __ATOMIC_SEQ_CST))
+            sched_yield();
+    if (arrays->controls->generation++) /* the first time, they are empty */
+        memset(arrays->slots, 0, arrays->channels.slot_count * sizeof *arrays->slots);
+    cache->ops_used = 1; /* op 0 stands for none */
+    cache->slots_used = 0;
+    __atomic_store_n(&arrays->controls->paused, false, __ATOMIC_SEQ_CST);
+}
+
+void code_cache_init(struct code_cache *cache, const struct shared_arrays *arrays)
+{
+    *cache = (struct code_cache){.arrays = arrays};
+    empty(cache);
+}
+
+static struct index_slot *slot_at(const struct code_cache *cache, location granule, uint32_t probe)
+{
+    return &cache->arrays
+                ->slots[index_probe(granule, probe) & (cache->arrays->channels.slot_count - 1)];
+}
+
+static bool is_translated(const struct code_cache *cache, location place)
+{
+    for (uint32_t probe = 0; probe < INDEX_PROBES; probe++) {
+        const struct index_slot *slot = slot_at(cache, granule_of(place), probe);
+        if (!slot->granule)
+            break;
+        if (slot->granule != granule_of(place))
+            continue;
+        for (const struct uop *u = &cache->arrays->ops[slot->first_op];
+             u->op != OP_CONTINUE && u->offset <= location_offset(place); u++)
+            if (u->offset == location_offset(place))
+                return true;
+    }
+    return false;
+}
+
+static bool add_slot(struct code_cache *cache, location granule, uint32_t first_op,
+                     const uint8_t *bytes)
+{
+    uint64_t words[GRANULE_REACH / 8], check = 0;
+    memcpy(words, bytes, sizeof words);
+    for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+        check = check_step(check, words[i]);
+    for (uint32_t probe = 0; probe < INDEX_PROBES; probe++) {
+        struct index_slot *slot = slot_at(cache, granule, probe);
+        if (slot->granule)
+            continue;
+        slot->first_op = first_op;
+        slot->check = scramble(check);
+        __atomic_store_n(&slot->granule, granule, __ATOMIC_RELEASE);
+        cache->slots_used++;
+        return true;
+    }
+    return false;
+}
+
+/* Whether the run leaves at least `spare` eighths of the cache free. */
+static bool fits(const struct code_cache *cache, const struct run *run, size_t spare)
+{
+    const struct channels *sizes = &cache->arrays->channels;
+    return cache->ops_used + run->ops.count <= sizes->op_count / 8 * (8 - spare) &&
+           cache->slots_used + run->size / GRANULE_BYTES + 2 <=
+               sizes->slot_count / 16 * (8 - spare);
+}
+
+/* The ops go in first, and then the slots that lead to them. */
+static bool publish(struct code_cache *cache, const struct run *run)
+{
+    if (!fits(cache, run, 0))
+        return false;
+    uint32_t first = cache->ops_used;
+    memcpy(cache->arrays->ops + first, run->ops.items, run->ops.count * sizeof(struct uop));
+    cache->ops_used += (uint32_t)run->ops.count;
+    location last = NO_LOCATION;
+    for (uint32_t i = 0; i + 1 < run->ops.count; i++) {
+        location granule =
+            granule_of(location_of(location_file(run->start), run->ops.items[i].offset));
+        if (granule != last && !add_slot(cache, granule, first + i,
+                                         run->granules + (granule - granule_of(run->start))))
+            return false;
+        last = granule;
+    }
+    return true;
+}
+
+/* Reads and translates the function at the offset or, where its bounds are not known or not wanted,
+ * the stretch of code that starts there. */
+static bool translate(struct code_cache *cache, const struct code_file *file, uint32_t file_offset,
+                      enum run_extent extent, struct run *run)
+{
+    const struct elf_segment *segment = elf_segment_at_offset(file->elf, file_offset);
+    if (!segment || file->elf->machine != EM_X86_64)
+        return false;
+    uint64_t elf_address = segment->elf_address + (file_offset - segment->file_offset);
+    uint64_t start = file_offset;
+    uint64_t size = MIN(MAX_STRETCH_BYTES, segment->size - (file_offset - segment->file_offset));
+    struct elf_range function;
+    if (extent == RUN_ALL && elf_function_around(file->elf, elf_address, &function) &&
+        function.end - function.start <= MAX_FUNCTION_BYTES &&
+        elf_address - function.start <= file_offset) {
+        start -= elf_address - function.start;
+        size = function.end - function.start;
+    } else {
+        extent = RUN_REACHABLE;
+    }
+    if (start + size > MIN(file->elf->size, INT32_MAX))
+        return false;
+    uint64_t lead = start % GRANULE_BYTES, wanted = lead + size + GRANULE_REACH;
+    run->start = location_of(file->number, (uint32_t)start);
+    run->granules = memory_new(wanted, 1);
+    auto_error struct error *error = elf_file_read(
+        file->elf, start - lead, MIN(wanted, file->elf->size - (start - lead)), run->granules);
+    if (error || !code_file_is_unchanged(file))
+        return false;
+    x86_translate(run->granules + lead, size, (uint32_t)start, extent, &run->ops);
+    run->size = run->ops.items[run->ops.count - 1].offset - start;
+    cache->translated_bytes += run->size;
+    return true;
+}
+
+/* These are guesses, so they are made only while there is room to spare. */
+static void add_callees(struct code_cache *cache, const struct code_file *file,
+                        const struct run *caller)
+{
+    size_t bytes = 0;
+    vector_for_each (u, &caller->ops) {
+        if (bytes > MAX_CALLEE_BYTES || !fits(cache, caller, 6))
+            break;
+        if ((u->op & ~OP_STARTS_INSTRUCTION) != OP_BRANCH || u->imm < 0 ||
+            is_translated(cache, location_of(file->number, (uint32_t)u->imm)))
+            continue;
+        SCOPED(run_free) struct run callee = {0};
+        if (translate(cache, file, (uint32_t)u->imm, RUN_ALL, &callee))
+            publish(cache, &callee);
+        bytes += callee.size + GRANULE_BYTES;
+    }
+}
+
+static bool has_instruction(const struct run *run, uint32_t file_offset)
+{
+    vector_for_each (u, &run->ops)
+        if (u->offset == file_offset)
+            return u->op != OP_CONTINUE;
+    return false;
+}
+
+void code_cache_add(struct code_cache *cache, const struct code_file *file, uint32_t file_offset)
+{
+    if (is_translated(cache, location_of(file->number, file_offset)))
+        return;
+    /* Decoding from a function's start misses an instruction that follows data or lies inside
+     * another. That one starts a run of its own. */
+    for (enum run_extent extent = RUN_ALL; extent <= RUN_REACHABLE; extent++) {
+        SCOPED(run_free) struct run run = {0};
+        if (!translate(cache, file, file_offset, extent, &run) ||
+            !has_instruction(&run, file_offset))
+            continue;
+        if (!publish(cache, &run)) {
+            empty(cache);
+            cache->times_emptied++;
+            if (!publish(cache, &run))
+                continue;
+        }
+        add_callees(cache, file, &run);
+        return;
+    }
+}

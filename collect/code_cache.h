@@ -1,0 +1,18 @@
+/* The translation cache: micro-ops and their index, in arrays that ticks read while they are
+ * filled. It is bounded: when full, it is emptied, once no tick is using it. */
+#pragma once
+
+#include "collect/code_files.h"
+
+struct code_cache {
+    const struct shared_arrays *arrays;
+    uint32_t ops_used, slots_used;
+    uint64_t translated_bytes, times_emptied;
+};
+
+/* Starts empty, whatever the arrays held. */
+void code_cache_init(struct code_cache *cache, const struct shared_arrays *arrays);
+
+/* Unless the instruction is there already, translates its function and that one's direct callees.
+ * Code that cannot be read stays missing. */
+void code_cache_add(struct code_cache *cache, const struct code_file *file, uint32_t file_offset);

@@ -1,0 +1,103 @@
+#include "collect/events.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+#include "base/number.h"
+#include "base/scope.h"
+
+enum { AMD_TAKEN_BRANCHES = 0xc4, NOMINAL_NS_PER_BRANCH = 2 };
+
+static uint64_t sample_setting(enum trigger trigger, uint64_t period_ns)
+{
+    if (trigger == TRIGGER_CYCLES)
+        return MAX(1, SECOND / period_ns); /* a frequency, which the kernel keeps up */
+    return (trigger == TRIGGER_TAKEN_BRANCHES ? period_ns / NOMINAL_NS_PER_BRANCH : period_ns) | 1;
+}
+
+int event_open(enum trigger trigger, struct event_target target, uint64_t period_ns, int program_fd)
+{
+    static const struct {
+        uint32_t type;
+        uint64_t config;
+    } counters[] = {
+        [TRIGGER_CPU_CLOCK] = {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK},
+        [TRIGGER_CYCLES] = {PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES},
+        [TRIGGER_TAKEN_BRANCHES] = {PERF_TYPE_RAW, AMD_TAKEN_BRANCHES},
+    };
+    bool has_records = trigger != TRIGGER_CPU_CLOCK, is_cpu = target.thread < 0;
+    bool is_cgroup = is_cpu && target.cgroup_fd >= 0;
+    struct perf_event_attr attributes = {
+        .size = sizeof attributes,
+        .type = counters[trigger].type,
+        .config = counters[trigger].config,
+        .sample_period = sample_setting(trigger, period_ns),
+        .freq = trigger == TRIGGER_CYCLES,
+        .sample_type = has_records ? PERF_SAMPLE_BRANCH_STACK : 0,
+        .branch_sample_type = has_records ? PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER : 0,
+        .disabled = true,
+        .inherit = target.inherits,
+        .enable_on_exec = target.waits_for_exec,
+        .exclude_kernel = true,
+        .exclude_hv = true,
+        .exclude_guest = has_records,
+    };
+    int fd = (int)syscall(SYS_perf_event_open, &attributes,
+                          is_cgroup ? target.cgroup_fd : target.thread, is_cpu ? target.cpu : -1,
+                          -1, PERF_FLAG_FD_CLOEXEC | (is_cgroup ? PERF_FLAG_PID_CGROUP : 0));
+    if (fd < 0 || (!ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd) &&
+                   (target.waits_for_exec || !ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))))
+        return fd;
+    int code = errno;
+    close(fd);
+    errno = code;
+    return -1;
+}
+
+void event_set_period(int fd, enum trigger trigger, uint64_t period_ns)
+{
+    uint64_t setting = sample_setting(trigger, period_ns);
+    ioctl(fd, PERF_EVENT_IOC_PERIOD, &setting);
+}
+
+/* The first line of one of the kernel's files; empty if there is none. */
+static void read_line(const char *path, char *line, int size)
+{
+    auto_fclose FILE *file = fopen(path, "re");
+    if (!file || !fgets(line, size, file))
+        line[0] = '\0';
+}
+
+uint64_t shortest_period_ns(void)
+{
+    char line[32];
+    read_line("/proc/sys/kernel/perf_event_max_sample_rate", line, sizeof line);
+    uint64_t rate = strtoull(line, NULL, 10);
+    return rate ? 2 * SECOND / rate : 0;
+}
+
+/* Adds a list such as "2-5,7". */
+static void add_cpu_list(const char *path, cpu_set_t *cpus)
+{
+    char line[4096], *next = line;
+    read_line(path, line, sizeof line);
+    while (*next >= '0' && *next <= '9') {
+        unsigned long first = strtoul(next, &next, 10);
+        unsigned long last = *next == '-' ? strtoul(next + 1, &next, 10) : first;
+        for (unsigned long cpu = first; cpu <= last && cpu < CPU_SETSIZE; cpu++)
+            CPU_SET(cpu, cpus);
+        next += *next == ',';
+    }
+}
+
+cpu_set_t isolated_cpus(void)
+{
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
+    add_cpu_list("/sys/devices/system/cpu/isolated", &cpus);
+    add_cpu_list("/sys/devices/system/cpu/nohz_full", &cpus);
+    return cpus;
+}

@@ -1,0 +1,53 @@
+#include "collect/governor.h"
+
+#include "base/clock.h"
+#include "base/number.h"
+
+enum { TICKS_PER_DECISION = 100 };
+
+/* The first rung is prime, so that no rung beats in step with work done at round intervals. */
+#define SHORTEST_PERIOD_NS UINT64_C(50021)
+#define LONGEST_PERIOD_NS SECOND
+
+/* Aims below the budget, and moves only when outside this band, so that the period settles. */
+#define AIM 0.92
+#define LOWEST_SHARE 0.65
+
+static const uint64_t usual_trace_ns[SOURCE_COUNT] = {
+    [SOURCE_HARDWARE] = 6 * MICROSECOND,
+    [SOURCE_RUNAHEAD] = 25 * MICROSECOND,
+    [SOURCE_IP] = 2 * MICROSECOND,
+};
+
+static uint64_t rung_above(double period_ns)
+{
+    uint64_t rung = SHORTEST_PERIOD_NS;
+    while ((double)rung < period_ns && rung < LONGEST_PERIOD_NS)
+        rung += rung / 6;
+    return rung;
+}
+
+struct governor governor_new(double budget, enum source source, uint64_t interrupt_ns)
+{
+    double trace_ns = (double)(interrupt_ns + usual_trace_ns[source]);
+    return (struct governor){budget, interrupt_ns, rung_above(trace_ns / (budget * AIM))};
+}
+
+uint64_t governor_update(struct governor *governor, const struct statistics *statistics,
+                         uint64_t other_ns)
+{
+    uint64_t cost_ns = (statistics->ticks + statistics->locked_ticks) * governor->interrupt_ns +
+                       statistics->tick_ns + statistics->collector_ns + other_ns;
+    double spent_ns = cost_ns > governor->cost_ns ? (double)(cost_ns - governor->cost_ns) : 0;
+    uint64_t ticks = statistics->ticks - governor->ticks;
+    if (ticks < TICKS_PER_DECISION)
+        return governor->period_ns;
+    governor->share = spent_ns / ((double)ticks * (double)statistics->timer_ns);
+    governor->ticks = statistics->ticks;
+    governor->cost_ns = cost_ns;
+    double load = governor->share / governor->budget;
+    if (load > 1 || load < LOWEST_SHARE)
+        governor->period_ns =
+            rung_above((double)statistics->period_ns * MIN(MAX(load / AIM, 0.5), 4.0));
+    return governor->period_ns;
+}

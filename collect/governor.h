@@ -1,0 +1,23 @@
+/* Holds the whole cost of sampling under a budget, by choosing the period. The cost is the
+ * interrupts, the kernel programs and the collector; the budget is a share of the sampled CPU time.
+ * Periods come from a short ladder, so that counts have few parts. */
+#pragma once
+
+#include "collect/statistics.h"
+#include "counts/counts.h"
+
+struct governor {
+    double budget; /* 0.05 is 5% */
+    uint64_t interrupt_ns;
+    uint64_t period_ns;
+    double share;            /* the cost last measured, like the budget; 0 at first */
+    uint64_t ticks, cost_ns; /* at that measurement */
+};
+
+/* Starts from what a tick of this source usually costs. */
+struct governor governor_new(double budget, enum source source, uint64_t interrupt_ns);
+
+/* Measures the cost since the last decision, if there were ticks enough, and decides again.
+ * `other_ns` is all further CPU time so far that counts as cost. Returns the period. */
+uint64_t governor_update(struct governor *governor, const struct statistics *statistics,
+                         uint64_t other_ns);

@@ -1,0 +1,126 @@
+#include "collect/programs.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/number.h"
+
+#include <bpf/sampler.skel.h>
+
+enum { TRACE_INSTRUCTIONS = 1024, OPS_PER_SLOT = 2 };
+
+#define MAX_TICK_NS (70 * MICROSECOND)
+
+struct error *sampling_refusal(int code, const char *what)
+{
+    if (code != EPERM && code != EACCES)
+        return error_system(code, "cannot %s", what);
+    return error_cure(error_system(EPERM, "cannot %s", what),
+                      "Sampling needs root: run this with sudo. In a container, it needs "
+                      "CAP_SYS_ADMIN and CAP_SYS_PTRACE.");
+}
+
+const void *programs_image(size_t *size)
+{
+    return sampler_bpf__elf_bytes(size);
+}
+
+static struct channels plan_channels(enum source source, uint32_t code_bytes)
+{
+    uint32_t slot_count = 1;
+    size_t bytes_per_slot = sizeof(struct index_slot) + OPS_PER_SLOT * sizeof(struct uop);
+    while (source == SOURCE_RUNAHEAD && (size_t)2 * slot_count * bytes_per_slot <= code_bytes)
+        slot_count *= 2;
+    size_t op_bytes = code_bytes - slot_count * sizeof(struct index_slot);
+    return (struct channels){
+        .source = source,
+        .cpu_count = (uint32_t)MAX(1, libbpf_num_possible_cpus()),
+        .slot_count = slot_count,
+        .op_count = slot_count > 1 ? (uint32_t)(op_bytes / sizeof(struct uop)) : 1,
+    };
+}
+
+static struct error *fix_settings(struct bpf_object *object, const struct channels *channels,
+                                  uint32_t ring_bytes)
+{
+    struct stat pid_namespace;
+    if (stat("/proc/self/ns/pid", &pid_namespace))
+        return error_cure(error_system(errno, "cannot read /proc/self/ns/pid"), "Mount /proc.");
+    struct fixed_settings settings = {
+        .max_tick_ns = MAX_TICK_NS,
+        .ring_wake_bytes = ring_bytes / 4,
+        .pid_namespace = (uint32_t)pid_namespace.st_ino,
+        .page_shift = (uint32_t)__builtin_ctzl((unsigned long)sysconf(_SC_PAGESIZE)),
+        .cpu_count = channels->cpu_count,
+        .slot_mask = channels->slot_count - 1,
+    };
+    struct bpf_map *map = bpf_object__find_map_by_name(object, ".rodata.settings");
+    int failure = bpf_map__set_initial_value(map, &settings, sizeof settings);
+    return failure ? error_system(-failure, "cannot set up the BPF programs") : NULL;
+}
+
+static struct error *load_with_maps(struct bpf_object *object, struct channels *channels,
+                                    struct program_sizes sizes)
+{
+    uint32_t ring_bytes = sizes.ring_bytes ?: 4 << 20;
+    const struct {
+        const char *name;
+        uint32_t entries;
+        int *fd;
+    } maps[] = {
+        {"ring", ring_bytes, &channels->fds[CHANNEL_RING]},
+        {"controls", 1, &channels->fds[CHANNEL_CONTROLS]},
+        {"cpus", channels->cpu_count, &channels->fds[CHANNEL_CPUS]},
+        {"ops", channels->op_count, &channels->fds[CHANNEL_OPS]},
+        {"slots", channels->slot_count, &channels->fds[CHANNEL_SLOTS]},
+        {"files", sizes.max_files ?: 4096, &channels->fds[CHANNEL_FILES]},
+        {"machines", channels->cpu_count + 1, &(int){0}},
+    };
+    TRY(fix_settings(object, channels, ring_bytes));
+    for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
+        bpf_map__set_max_entries(bpf_object__find_map_by_name(object, maps[i].name),
+                                 maps[i].entries);
+    int failure = bpf_object__load(object);
+    if (failure == -EPERM)
+        return sampling_refusal(EPERM, "load the BPF programs");
+    if (failure)
+        return error_cure(error_new("the kernel refused the BPF programs: %s", strerror(-failure)),
+                          "sprofd needs a kernel with BTF; run-ahead needs 5.17 or later. "
+                          "SPROFD_DEBUG=1 shows the kernel's reasons.");
+    for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
+        *maps[i].fd = bpf_object__find_map_fd_by_name(object, maps[i].name);
+    return NULL;
+}
+
+struct error *programs_load(struct programs *programs, const void *image, size_t size,
+                            const char *name, enum source source, struct program_sizes sizes)
+{
+    if (!getenv("SPROFD_DEBUG"))
+        libbpf_set_print(NULL);
+    struct bpf_object_open_opts options = {.sz = sizeof options, .object_name = "sprofd"};
+    if (!(programs->object = bpf_object__open_mem(image, size, &options)))
+        return sampling_refusal(errno, "open the BPF programs");
+    struct bpf_program *tick = bpf_object__find_program_by_name(programs->object, name);
+    struct bpf_program *identify = bpf_object__find_program_by_name(programs->object, "identify");
+    if (!tick)
+        return error_cure(error_new("it does not exist for this kind of CPU"),
+                          "Leave out --source.");
+    for (struct bpf_program *each = NULL;
+         (each = bpf_object__next_program(programs->object, each));)
+        bpf_program__set_autoload(each, each == tick || each == identify);
+
+    struct channels channels = plan_channels(source, sizes.code_bytes ?: 24 << 20);
+    TRY(load_with_maps(programs->object, &channels, sizes));
+    programs->tick_fd = bpf_program__fd(tick);
+    channels.fds[CHANNEL_IDENTIFY] = bpf_program__fd(identify);
+    TRY(shared_arrays_map(&programs->arrays, &channels));
+    programs->arrays.controls->instructions = TRACE_INSTRUCTIONS;
+    return NULL;
+}
+
+void programs_unload(struct programs *programs)
+{
+    shared_arrays_unmap(&programs->arrays);
+    bpf_object__close(TAKE(programs->object));
+}

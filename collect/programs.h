@@ -1,0 +1,31 @@
+/* The kernel programs of one source, loaded with their maps. */
+#pragma once
+
+#include "collect/channels.h"
+
+/* Zeroes ask for the defaults. */
+struct program_sizes {
+    uint32_t code_bytes; /* for translations and their index; 24 MiB */
+    uint32_t ring_bytes; /* a power of two; 4 MiB */
+    uint32_t max_files;  /* 4,096 */
+};
+
+struct programs {
+    struct bpf_object *object;
+    int tick_fd; /* the program for perf events to run */
+    struct shared_arrays arrays;
+};
+
+/* The programs built into sprofd, as an ELF image. */
+const void *programs_image(size_t *size);
+
+/* Loads `identify` and the named program of an image. Lack of privilege has the code EPERM. */
+MUST_CHECK struct error *programs_load(struct programs *programs, const void *image, size_t size,
+                                       const char *name, enum source source,
+                                       struct program_sizes sizes);
+
+/* Accepts zeroed programs, and those that failed to load. */
+void programs_unload(struct programs *programs);
+
+/* An error for a refused system call, with the cure if the cause is a lack of privilege. */
+MUST_CHECK NEVER_NULL struct error *sampling_refusal(int code, const char *what);

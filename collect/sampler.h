@@ -1,0 +1,46 @@
+/* The privileged half of sampling: loads the kernel programs for the best source that works, and
+ * attaches them to threads or CPUs. It reads nothing that a sampled process controls. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "collect/programs.h"
+
+/* Zeroes ask for the defaults. */
+struct sampler_settings {
+    bool forces_source;
+    enum source source;
+    bool samples_real_time; /* real-time tasks and isolated CPUs too */
+    struct program_sizes sizes;
+    uint64_t wake_gap_ns; /* how long a missing translation may wait; 1 ms */
+};
+
+struct sampler;
+
+/* Tries each source on the calling thread for a moment. Lack of privilege has the code EPERM. */
+MUST_CHECK struct error *sampler_new(const struct sampler_settings *settings,
+                                     struct sampler **sampler);
+void sampler_free(struct sampler *sampler);
+DEFINE_GUARD(struct sampler *, sampler_free)
+
+const struct channels *sampler_channels(const struct sampler *sampler);
+
+/* What one interrupt took from the calling thread, when the source was tried. */
+uint64_t sampler_interrupt_ns(const struct sampler *sampler);
+
+/* Sets the CPU time between traces; call it before watching anything. Where threads are watched,
+ * their timers keep the first period, and a longer one is reached by skipping ticks. */
+void sampler_set_period(struct sampler *sampler, uint64_t period_ns);
+
+/* All of the process's threads, present and future, and no other process. */
+MUST_CHECK struct error *sampler_watch_process(struct sampler *sampler, pid_t pid);
+
+/* A single-threaded process from its next exec on, with all that it starts. */
+MUST_CHECK struct error *sampler_watch_command(struct sampler *sampler, pid_t pid);
+
+/* Whatever runs on the CPU: only the cgroup's tasks, unless `cgroup_fd` is -1. Replaces any earlier
+ * watch on it. An isolated CPU is passed over; an offline one gives the code ENODEV. */
+MUST_CHECK struct error *sampler_watch_cpu(struct sampler *sampler, int cpu, int cgroup_fd);
+
+/* Ends all watches. Traces already in the ring stay there. */
+void sampler_stop(struct sampler *sampler);

@@ -1,0 +1,14 @@
+#include "collect/statistics.h"
+
+#define END_NAME(id, name, complete, meaning) [id] = {name, meaning},
+#define END_COMPLETENESS(id, name, complete, meaning) [id] = complete,
+#define DROP_NAME(id, name, meaning) [id] = {name, meaning},
+
+const struct counter_name end_names[END_COUNT] = {FOR_EACH_END(END_NAME)};
+const struct counter_name drop_names[DROP_COUNT] = {FOR_EACH_DROP(DROP_NAME)};
+
+bool end_is_complete(enum trace_end end)
+{
+    static const bool complete[END_COUNT] = {FOR_EACH_END(END_COMPLETENESS)};
+    return complete[end];
+}

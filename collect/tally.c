@@ -1,0 +1,168 @@
+#include "collect/tally.h"
+
+#include "base/clock.h"
+#include "base/number.h"
+
+/* A range and the branch that ends it, so that each costs one look-up. Any of the three may be
+ * NO_LOCATION. A step with nothing but a start counts the traces that began in that file. */
+struct step {
+    location start, from, to;
+};
+
+struct step_count {
+    struct step step;
+    uint64_t count;
+};
+
+struct group {
+    struct group_key {
+        struct owner owner;
+        uint64_t period_ns;
+    } key;
+    struct table steps;
+};
+
+struct file_counts {
+    uint32_t number;
+    struct code_file *file; /* NULL if it could not be read */
+    struct counts counts;
+};
+
+void tally_init(struct tally *tally, enum source source, bool merges_owners)
+{
+    *tally = (struct tally){source, merges_owners, TABLE_OF(struct group, key)};
+}
+
+void tally_free(struct tally *tally)
+{
+    table_for_each (struct group, group, &tally->groups)
+        table_free(&group->steps);
+    table_free(&tally->groups);
+    tally->entries = 0;
+}
+
+static void add_step(struct group *group, location start, location from, location to)
+{
+    ((struct step_count *)table_insert(&group->steps, &(struct step){start, from, to}, NULL))
+        ->count++;
+}
+
+void tally_add(struct tally *tally, const struct trace *trace)
+{
+    struct group_key key = {.period_ns = trace->period_ns};
+    if (!tally->merges_owners)
+        key.owner = trace->owner;
+    bool added = false;
+    struct group *group = table_insert(&tally->groups, &key, &added);
+    if (added)
+        group->steps = TABLE_OF(struct step_count, step);
+    size_t entries = group->steps.count;
+    location start = trace->start;
+    for (uint32_t i = 0; i < trace->branch_count; i++) {
+        const struct branch *branch = &trace->branches[i];
+        if (branch->from || branch->to)
+            add_step(group, branch->from ? start : NO_LOCATION, branch->from, branch->to);
+        start = branch->to;
+    }
+    if (start && trace->stop)
+        add_step(group, start, trace->stop, NO_LOCATION);
+    /* Hardware records lead up to the sample; the others follow it. */
+    location sampled = tally->source == SOURCE_HARDWARE ? start : trace->start;
+    if (sampled)
+        add_step(group, location_of(location_file(sampled), 0), NO_LOCATION, NO_LOCATION);
+    tally->entries += group->steps.count - entries;
+}
+
+struct drain {
+    struct tally *tally;
+    struct code_files *files;
+    uint64_t period_ns;
+    struct table by_file;
+};
+
+/* A place as its file's counts and an ELF address; `part` is NULL if it is not in readable code. */
+struct resolved {
+    struct counts_part *part;
+    const struct elf_segment *segment;
+    uint64_t elf_address;
+    bool is_readable;
+};
+
+static struct file_counts *counts_of(struct drain *drain, location place)
+{
+    uint32_t number = location_file(place);
+    bool added = false;
+    struct file_counts *entry = table_insert(&drain->by_file, &number, &added);
+    struct code_file *file = added ? code_files_find(drain->files, number) : NULL;
+    if (file && file->elf) {
+        file->last_used_ns = clock_ns(CLOCK_MONOTONIC);
+        entry->file = file;
+        entry->counts =
+            (struct counts){.build_id = file->identity, .path = string_copy(file->elf->path)};
+        counts_part(&entry->counts, drain->tally->source, drain->period_ns);
+    }
+    return entry;
+}
+
+static struct resolved resolve(struct drain *drain, location place)
+{
+    const struct file_counts *entry = place ? counts_of(drain, place) : NULL;
+    if (!entry || !entry->file)
+        return (struct resolved){0};
+    const struct elf_segment *segment =
+        elf_segment_at_offset(entry->file->elf, location_offset(place));
+    if (!segment || !segment->executable)
+        return (struct resolved){.is_readable = true};
+    return (struct resolved){entry->counts.parts.items, segment,
+                             segment->elf_address + (location_offset(place) - segment->file_offset),
+                             true};
+}
+
+static void count_traces(struct drain *drain, location place, uint64_t count)
+{
+    struct file_counts *entry = counts_of(drain, place);
+    if (!entry->file) {
+        drain->tally->drops[DROP_UNREADABLE_FILE] += count;
+        return;
+    }
+    entry->counts.parts.items->traces = count;
+    entry->counts.parts.items->cpu_ns = saturating_multiply(count, drain->period_ns);
+}
+
+static void count_step(struct drain *drain, struct step step, uint64_t count)
+{
+    struct resolved start = resolve(drain, step.start), from = resolve(drain, step.from);
+    struct resolved to = resolve(drain, step.to);
+    if (start.part && start.segment == from.segment && start.elf_address <= from.elf_address)
+        counts_bump(&start.part->ranges, start.elf_address, from.elf_address, count);
+    else if (start.is_readable)
+        drain->tally->drops[DROP_IMPOSSIBLE_RANGE] += count;
+    if (from.part && step.to)
+        counts_bump(&from.part->branches, from.elf_address,
+                    to.part == from.part ? to.elf_address : COUNTS_OUTSIDE, count);
+    if (to.part && to.part != from.part)
+        counts_bump(&to.part->branches, COUNTS_OUTSIDE, to.elf_address, count);
+}
+
+void tally_drain(struct tally *tally, struct code_files *files, harvest_receiver *receive,
+                 void *context)
+{
+    table_for_each (struct group, group, &tally->groups) {
+        struct drain drain = {tally, files, group->key.period_ns,
+                              TABLE_OF(struct file_counts, number)};
+        table_for_each (const struct step_count, entry, &group->steps) {
+            if (entry->step.from || entry->step.to)
+                count_step(&drain, entry->step, entry->count);
+            else
+                count_traces(&drain, entry->step.start, entry->count);
+        }
+        table_free(&group->steps);
+        table_for_each (struct file_counts, entry, &drain.by_file) {
+            if (entry->file)
+                receive(context, &(struct harvest){&group->key.owner, entry->file, &entry->counts});
+            counts_free(&entry->counts);
+        }
+        table_free(&drain.by_file);
+    }
+    tally_free(tally);
+}

@@ -1,0 +1,32 @@
+/* From traces to counts, for every source alike. Traces are added up by places in files as they
+ * come, and turned into ELF addresses only when the tally is drained. */
+#pragma once
+
+#include "collect/code_files.h"
+
+/* One owner's counts for one file. */
+struct harvest {
+    const struct owner *owner;
+    const struct code_file *file;
+    struct counts *counts; /* the receiver may move them out, leaving them zeroed */
+};
+
+typedef void harvest_receiver(void *context, const struct harvest *harvest);
+
+struct tally {
+    enum source source;
+    bool merges_owners; /* into one, which is all zeroes */
+    struct table groups;
+    size_t entries; /* in all groups: each takes about 64 bytes */
+    uint64_t drops[DROP_COUNT];
+};
+
+void tally_init(struct tally *tally, enum source source, bool merges_owners);
+void tally_free(struct tally *tally);
+
+void tally_add(struct tally *tally, const struct trace *trace);
+
+/* Hands out all counts and leaves the tally empty. Marks their files as used. One owner's counts
+ * for one file come in several harvests if the period changed. */
+void tally_drain(struct tally *tally, struct code_files *files, harvest_receiver *receive,
+                 void *context);
