@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 
-#define FOR_EACH_COMMAND(X) X(convert) X(flags) X(symbols)
+#define FOR_EACH_COMMAND(X) X(record) X(dump) X(convert) X(flags) X(symbols)
 
 #define DECLARE_COMMAND(name) extern const struct command name##_command;
 FOR_EACH_COMMAND(DECLARE_COMMAND)

@@ -1,0 +1,50 @@
+#include "cli/invoker.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <pwd.h>
+
+#include "base/quantity.h"
+
+static struct error *read_id(const char *variable, uint32_t *id)
+{
+    const char *text = getenv(variable);
+    uint64_t number = 0;
+    TRY(error_prefix(parse_whole_number(text ? text : "", &number), "%s", variable));
+    if (number >= UINT32_MAX)
+        return error_new("%s: %s is too large for an id", variable, text);
+    *id = (uint32_t)number;
+    return NULL;
+}
+
+static bool is_under_sudo(void)
+{
+    return !getuid() && getenv("SUDO_UID");
+}
+
+struct error *invoker_become(bool for_good)
+{
+    if (!is_under_sudo())
+        return NULL;
+    uid_t user = 0;
+    gid_t group = 0;
+    TRY(read_id("SUDO_UID", &user));
+    TRY(read_id("SUDO_GID", &group));
+    const struct passwd *account = getpwuid(user);
+    if ((account ? initgroups(account->pw_name, group) : setgroups(0, NULL)) ||
+        (for_good ? setgid(group) || setuid(user) : setegid(group) || seteuid(user)))
+        return error_system(errno, "cannot become user %u", user);
+    if (for_good && account) {
+        setenv("HOME", account->pw_dir, true);
+        setenv("USER", account->pw_name, true);
+        setenv("LOGNAME", account->pw_name, true);
+    }
+    return NULL;
+}
+
+struct error *invoker_return_to_root(void)
+{
+    if (is_under_sudo() && (seteuid(0) || setegid(getgid())))
+        return error_system(errno, "cannot become root again");
+    return NULL;
+}

@@ -1,0 +1,47 @@
+#include "cli/process.h"
+
+#include <errno.h>
+#include <sys/pidfd.h>
+
+#include "base/quantity.h"
+#include "collect/mapped_file.h"
+
+struct error *option_pid(const char *text, void *field)
+{
+    uint64_t pid = 0;
+    auto_error struct error *error = parse_whole_number(text, &pid);
+    if (error || !pid || pid > INT32_MAX)
+        return error_cure(error_new("'%s' is not a process id", text),
+                          "Give one number, as pidof -s or pgrep -n prints it.");
+    *(pid_t *)field = (pid_t)pid;
+    return NULL;
+}
+
+struct error *process_open(pid_t pid, int *pidfd)
+{
+    int fd = pidfd_open(pid, 0);
+    if (fd < 0 && errno == ESRCH)
+        return error_cure(error_system(ESRCH, "process %d", pid),
+                          "Check the number. For a short command, use 'sprofd record'.");
+    if (fd < 0 && (errno == EINVAL || errno == ENOENT))
+        return error_cure(error_new("%d is a thread, not a process", pid),
+                          "Give the Tgid that /proc/%d/status shows.", pid);
+    if (fd < 0)
+        return error_system(errno, "process %d", pid);
+    *pidfd = fd;
+    return NULL;
+}
+
+struct error *process_executable(pid_t pid, struct elf_file **executable)
+{
+    auto_free char *path = NULL;
+    auto_close int fd = open_requested_file(
+        &(struct file_request){.pid = (uint32_t)pid, .is_executable = true}, &path);
+    if (fd >= 0)
+        return elf_file_from_fd(fd, path, executable);
+    if (errno == ENOENT || errno == ESRCH)
+        return error_cure(error_new("process %d has exited, or is a kernel thread", pid),
+                          "Name a running program. For a short command, use 'sprofd record'.");
+    return error_cure(error_system(errno, "cannot open the executable of process %d", pid),
+                      "Run this with sudo.");
+}
