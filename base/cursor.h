@@ -25,6 +25,8 @@ static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t size)
         *cursor = (struct cursor){.next = cursor->next, .failed = true};
         return NULL;
     }
+    if (!size)
+        return cursor->next; /* which is NULL in an empty cursor */
     cursor->next += size;
     cursor->left -= size;
     return cursor->next - size;

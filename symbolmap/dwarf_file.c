@@ -39,6 +39,13 @@ static const struct {
     {".debug_line_str", NULL},
     {NULL, ".debug_cu_index"},
     {NULL, ".debug_tu_index"},
+    /* These are never used, but libdwarf holds a package's index against them. */
+    {NULL, ".debug_line.dwo"},
+    {NULL, ".debug_loc.dwo"},
+    {NULL, ".debug_loclists.dwo"},
+    {NULL, ".debug_macinfo.dwo"},
+    {NULL, ".debug_macro.dwo"},
+    {NULL, ".debug_types.dwo"},
 };
 
 struct dwarf_access {

@@ -18,3 +18,5 @@ $(UNIT_TESTS): %: %.o $(BUILD)/tests/libhelpers.a $(BUILD)/libsprofd.a
 .PHONY: test
 test: $(BUILD)/sprofd $(UNIT_TESTS)
 	@$(TEST_ENVIRONMENT) $(PYTHON) -B tests/run.py $(UNIT_TESTS) -- tests/e2e
+
+include tests/fuzz/rules.mk

@@ -99,7 +99,7 @@ def test_dwarf_2_to_5_mix_in_one_file(tmp_path):
     assert_is_twin(profile_of(build(tmp_path / "machine", *objects, compiler="gcc", flags=[])), "gcc")
 
 
-@pytest.mark.parametrize("flags", ["-gdwarf-5", "-gdwarf-4"])
+@pytest.mark.parametrize("flags", ["-gdwarf-5", "-gdwarf-4", "-gdwarf-5 -fdebug-macro"])
 def test_dwp_stands_in_for_the_dwo_files(flags, tmp_path):
     program = build_machine(tmp_path, f"-gsplit-dwarf -ffunction-sections {flags}")
     run("llvm-dwp-19", "-e", program, "-o", f"{program}.dwp")
