@@ -42,10 +42,11 @@ struct error *debug_info_open(const struct elf_image *image, const char *binary_
     opened->split_files = (struct split_files){binary_path, image->path};
     opened->origins = TABLE_OF(struct known_origin, place);
     TRY(debug_file_find_shared(image, &opened->shared_image));
-    TRY(dwarf_file_open(image, false, &opened->failure, &opened->file));
+    TRY(dwarf_file_open(image, (struct dwarf_choice){0}, &opened->failure, &opened->file));
     if (opened->shared_image) {
         struct dwarf_file *file = opened->file;
-        TRY(dwarf_file_open(opened->shared_image, false, &opened->failure, &opened->shared));
+        TRY(dwarf_file_open(opened->shared_image, (struct dwarf_choice){0}, &opened->failure,
+                            &opened->shared));
         dwarf_file_ok(file, dwarf_set_tied_dbg(file->debug, opened->shared->debug, &file->error));
     }
     read_units(opened, code);

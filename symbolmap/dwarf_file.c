@@ -27,26 +27,23 @@ typedef Dwarf_Endianness byte_order;
 /* The largest comes first, so that its compressed copy is gone before the others are loaded. */
 static const struct {
     const char *name, *split_name;
+    unsigned column; /* in a package's index, or 0 if its units share the section whole */
 } wanted_sections[] = {
-    {".debug_info", ".debug_info.dwo"},
-    {".debug_abbrev", ".debug_abbrev.dwo"},
+    {".debug_info", ".debug_info.dwo", DW_SECT_INFO},
+    {".debug_abbrev", ".debug_abbrev.dwo", DW_SECT_ABBREV},
     {".debug_str", ".debug_str.dwo"},
-    {".debug_str_offsets", ".debug_str_offsets.dwo"},
-    {".debug_rnglists", ".debug_rnglists.dwo"},
+    {".debug_str_offsets", ".debug_str_offsets.dwo", DW_SECT_STR_OFFSETS},
+    {".debug_rnglists", ".debug_rnglists.dwo", DW_SECT_RNGLISTS},
     {".debug_ranges", NULL},
     {".debug_addr", NULL},
     {".debug_line", NULL},
     {".debug_line_str", NULL},
-    {NULL, ".debug_cu_index"},
-    {NULL, ".debug_tu_index"},
-    /* These are never used, but libdwarf holds a package's index against them. */
-    {NULL, ".debug_line.dwo"},
-    {NULL, ".debug_loc.dwo"},
-    {NULL, ".debug_loclists.dwo"},
-    {NULL, ".debug_macinfo.dwo"},
-    {NULL, ".debug_macro.dwo"},
-    {NULL, ".debug_types.dwo"},
 };
+
+/* A package's index, and the further sections that libdwarf holds it against. */
+static const char *const package_sections[] = {".debug_cu_index",    ".debug_line.dwo",
+                                               ".debug_loc.dwo",     ".debug_loclists.dwo",
+                                               ".debug_macinfo.dwo", ".debug_macro.dwo"};
 
 struct dwarf_access {
     access_interface interface;
@@ -54,7 +51,7 @@ struct dwarf_access {
     struct {
         const char *name;
         struct cursor content;
-    } sections[1 + ARRAY_SIZE(wanted_sections)]; /* as in ELF, number 0 is no section */
+    } sections[1 + ARRAY_SIZE(wanted_sections) + ARRAY_SIZE(package_sections)]; /* 0 is none */
 };
 
 static int get_section_info(void *object, section_number number, access_section *info, int *error)
@@ -110,24 +107,40 @@ static const access_methods methods = {
 #endif
 };
 
-static struct error *load_sections(const struct elf_image *image, bool split,
+/* Gives NULL content if the image lacks the section. */
+static struct error *add_section(struct dwarf_access *access, const struct elf_image *image,
+                                 const char *name, struct cursor **content)
+{
+    struct elf_section *section = name ? elf_image_section(image, name) : NULL;
+    *content = section ? &access->sections[access->count].content : NULL;
+    if (!section)
+        return NULL;
+    access->sections[access->count++].name = name;
+    return elf_section_load(image, section, *content);
+}
+
+static struct error *load_sections(const struct elf_image *image, struct dwarf_choice choice,
                                    struct dwarf_file *file)
 {
     struct dwarf_access *access = file->access = NEW(struct dwarf_access);
     *access = (struct dwarf_access){{access, &methods}, 1, {{.name = ""}}};
+    struct cursor *content;
     for (size_t i = 0; i < ARRAY_SIZE(wanted_sections); i++) {
-        const char *name = split ? wanted_sections[i].split_name : wanted_sections[i].name;
-        struct elf_section *section = name ? elf_image_section(image, name) : NULL;
-        if (!section)
-            continue;
-        struct cursor *content = &access->sections[access->count].content;
-        access->sections[access->count++].name = name;
-        TRY(elf_section_load(image, section, content));
-        if (strstr(name, "rnglists"))
+        const char *name = choice.split ? wanted_sections[i].split_name : wanted_sections[i].name;
+        unsigned column = wanted_sections[i].column;
+        TRY(add_section(access, image, name, &content));
+        if (content && choice.share && column) {
+            cursor_take(content, choice.share->pcu_offset[column]);
+            *content = cursor_part(content, choice.share->pcu_size[column]);
+        }
+        if (content && column == DW_SECT_RNGLISTS)
             file->range_lists = *content;
-        else if (!strcmp(name, ".debug_line"))
+        else if (content && !strcmp(name, ".debug_line"))
             file->line_programs = *content;
     }
+    bool is_package = choice.split && !choice.share && elf_image_section(image, *package_sections);
+    for (size_t i = 0; is_package && i < ARRAY_SIZE(package_sections); i++)
+        TRY(add_section(access, image, package_sections[i], &content));
     return NULL;
 }
 
@@ -156,12 +169,12 @@ static bool has_sound_headers(struct cursor range_lists)
     return true;
 }
 
-struct error *dwarf_file_open(const struct elf_image *image, bool split, struct error **failure,
-                              struct dwarf_file **file)
+struct error *dwarf_file_open(const struct elf_image *image, struct dwarf_choice choice,
+                              struct error **failure, struct dwarf_file **file)
 {
     SCOPED(dwarf_file_free_guard) struct dwarf_file *opened = NEW(struct dwarf_file);
     *opened = (struct dwarf_file){.failure = failure, .path = image->path};
-    TRY(load_sections(image, split, opened));
+    TRY(load_sections(image, choice, opened));
     if (!has_sound_headers(opened->range_lists))
         return unreadable(opened, "a table of range lists is damaged");
     /* Otherwise libdwarf keeps every allocation in a table, to free what its caller forgets. */

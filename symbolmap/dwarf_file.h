@@ -23,8 +23,16 @@ struct dwarf_file {
     struct dwarf_access *access;
 };
 
-/* `split` chooses the .dwo sections. The image and `failure` must outlive the file. */
-MUST_CHECK struct error *dwarf_file_open(const struct elf_image *image, bool split,
+/* Which of an image's DWARF to open. Zeroed, it is the ordinary sections. */
+struct dwarf_choice {
+    bool split; /* the .dwo sections */
+    /* Only one unit's share of those in a package, as if that were its own .dwo. Reading the unit
+     * in place would make libdwarf 2 print a debugging line into our standard output. */
+    const Dwarf_Debug_Fission_Per_CU *share;
+};
+
+/* The image and `failure` must outlive the file. */
+MUST_CHECK struct error *dwarf_file_open(const struct elf_image *image, struct dwarf_choice choice,
                                          struct error **failure, struct dwarf_file **file);
 void dwarf_file_free(struct dwarf_file *file);
 DEFINE_GUARD(struct dwarf_file *, dwarf_file_free)

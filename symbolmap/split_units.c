@@ -13,7 +13,8 @@ static struct error *open_split_file(struct split_files *files, const char *path
         return NULL;
     struct split_file *file = vector_push(&files->open, {0});
     TRY(elf_image_open(path, &file->image));
-    TRY(dwarf_file_open(file->image, true, skeleton->root.die.file->failure, &file->dwarf));
+    TRY(dwarf_file_open(file->image, (struct dwarf_choice){true}, skeleton->root.die.file->failure,
+                        &file->dwarf));
     *dwarf = file->dwarf;
     return NULL;
 }
@@ -27,17 +28,9 @@ static struct error *open_package(struct split_files *files, const struct unit *
         auto_free char *path = string_format("%s.dwp", stems[i]);
         TRY(open_split_file(files, path, skeleton, &files->package));
     }
+    if (files->package)
+        files->package_image = files->open.items[files->open.count - 1].image;
     return NULL;
-}
-
-static bool attach_from_package(struct dwarf_file *package, struct unit *skeleton)
-{
-    Dwarf_Sig8 id = die_split_id(&skeleton->root.die);
-    struct die root = {package};
-    if (dwarf_file_ok(package, dwarf_die_from_hash_signature(package->debug, &id, "cu", &root.raw,
-                                                             &package->error)))
-        unit_attach_split(skeleton, root);
-    return root.raw;
 }
 
 static bool attach_from_object(struct dwarf_file *object, struct unit *skeleton)
@@ -53,6 +46,22 @@ static bool attach_from_object(struct dwarf_file *object, struct unit *skeleton)
         die_free(&root);
     }
     return false;
+}
+
+/* Leaves the skeleton as it is if the package lacks its unit. */
+static struct error *attach_from_package(struct split_files *files, struct unit *skeleton)
+{
+    struct dwarf_file *package = files->package;
+    Dwarf_Sig8 id = die_split_id(&skeleton->root.die);
+    Dwarf_Debug_Fission_Per_CU share = {0};
+    if (!dwarf_file_ok(package, dwarf_get_debugfission_for_key(package->debug, &id, "cu", &share,
+                                                               &package->error)))
+        return NULL;
+    struct split_file *file = vector_push(&files->open, {0});
+    TRY(dwarf_file_open(files->package_image, (struct dwarf_choice){true, &share}, package->failure,
+                        &file->dwarf));
+    attach_from_object(file->dwarf, skeleton);
+    return NULL;
 }
 
 static struct error *attach_by_name(struct split_files *files, struct unit *skeleton,
@@ -84,7 +93,9 @@ struct error *split_files_attach(struct split_files *files, struct unit *skeleto
 {
     if (!files->looked_for_package)
         TRY(open_package(files, skeleton));
-    if (files->package && attach_from_package(files->package, skeleton))
+    if (files->package)
+        TRY(attach_from_package(files, skeleton));
+    if (skeleton->split.die.raw)
         return NULL;
     const struct die *root = &skeleton->root.die;
     const char *name =
@@ -94,9 +105,9 @@ struct error *split_files_attach(struct split_files *files, struct unit *skeleto
 
 void split_files_free(struct split_files *files)
 {
-    vector_for_each (file, &files->open) {
+    vector_for_each (file, &files->open)
         dwarf_file_free(file->dwarf);
+    vector_for_each (file, &files->open)
         elf_image_free(file->image);
-    }
     vector_free(&files->open);
 }

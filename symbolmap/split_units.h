@@ -4,7 +4,7 @@
 #include "symbolmap/unit.h"
 
 struct split_file {
-    struct elf_image *image;
+    struct elf_image *image; /* NULL for a share of the package */
     struct dwarf_file *dwarf;
 };
 
@@ -12,6 +12,7 @@ struct split_files {
     const char *binary_path, *debug_path;
     bool looked_for_package;
     struct dwarf_file *package; /* the .dwp, or NULL */
+    const struct elf_image *package_image;
     VECTOR(struct split_file) open;
 };
 

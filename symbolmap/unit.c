@@ -167,21 +167,18 @@ struct unit unit_from_root(struct die root, uint64_t end_offset, struct address_
     return unit;
 }
 
-/* A split unit has one table of range lists, at the start of its share of the section. */
-static uint64_t split_ranges_base(const struct unit *unit, const struct die *root)
+/* In DWARF 5 a split unit has one table of range lists, whose offsets follow its header. */
+static uint64_t split_ranges_base(const struct unit *unit)
 {
+    enum { HEADER_BYTES = 12, WIDE_HEADER_BYTES = 20 };
     if (unit->version < 5)
         return die_number(&unit->root.die, DW_AT_GNU_ranges_base);
-    Dwarf_Debug_Fission_Per_CU shares = {0};
-    dwarf_file_ok(root->file,
-                  dwarf_get_debugfission_for_die(root->raw, &shares, &root->file->error));
-    uint64_t header_size = unit->offset_size == sizeof(uint32_t) ? 12 : 20;
-    return shares.pcu_offset[DW_SECT_RNGLISTS] + header_size;
+    return unit->offset_size == sizeof(uint32_t) ? HEADER_BYTES : WIDE_HEADER_BYTES;
 }
 
 void unit_attach_split(struct unit *unit, struct die root)
 {
-    unit->split = (struct unit_root){root, split_ranges_base(unit, &root)};
+    unit->split = (struct unit_root){root, split_ranges_base(unit)};
     unit->producer = producer_of(&root);
 }
 
