@@ -71,7 +71,20 @@ struct inode___before_6_11 {
     struct timespec64 __i_ctime;
 };
 
+struct qstr {
+    const unsigned char *name;
+};
+
+struct dentry {
+    struct qstr d_name;
+};
+
+struct path {
+    struct dentry *dentry;
+};
+
 struct file {
+    struct path f_path;
     struct inode *f_inode;
 };
 
@@ -153,7 +166,21 @@ struct task_exec_state {
     enum task_dumpable dumpable;
 };
 
+typedef struct {
+    uint32_t val;
+} kuid_t;
+
+typedef struct {
+    uint32_t val;
+} kgid_t;
+
+struct cred {
+    kuid_t uid, suid, euid;
+    kgid_t gid, sgid, egid;
+};
+
 struct task_struct {
+    const struct cred *real_cred;
     unsigned int policy;
     struct mm_struct *mm;
     struct task_exec_state *exec_state;

@@ -21,6 +21,7 @@ struct owner {
     uint32_t uid;
     uint32_t dumpable; /* 0 if its own user may not inspect it, as when it is setuid */
     uint32_t unused;
+    char executable[64]; /* the start of its file's name; zero after the end */
 };
 
 /* The thread ran from `start` to the first branch, from each target to the next branch, and from

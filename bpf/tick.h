@@ -38,6 +38,15 @@ INLINE bool is_dumpable(const struct task_struct *task)
     return (flags & DUMPABLE_MASK) == DUMPABLE_BY_USER;
 }
 
+/* A setuid program can make itself dumpable again, and its user still may not inspect it. */
+INLINE bool has_one_identity(const struct task_struct *task)
+{
+    const struct cred *cred = BPF_CORE_READ(task, real_cred);
+    uint32_t uid = BPF_CORE_READ(cred, uid.val), gid = BPF_CORE_READ(cred, gid.val);
+    return uid == BPF_CORE_READ(cred, euid.val) && uid == BPF_CORE_READ(cred, suid.val) &&
+           gid == BPF_CORE_READ(cred, egid.val) && gid == BPF_CORE_READ(cred, sgid.val);
+}
+
 /* Starts the trace's header. Returns false if this tick is to be passed over. */
 FUNCTION int admit_tick(struct machine *m)
 {
@@ -65,7 +74,9 @@ FUNCTION int admit_tick(struct machine *m)
                                     .cgroup = bpf_get_current_cgroup_id(),
                                     .pid = pid,
                                     .uid = (uint32_t)bpf_get_current_uid_gid(),
-                                    .dumpable = is_dumpable(task)};
+                                    .dumpable = is_dumpable(task) && has_one_identity(task)};
+    bpf_probe_read_kernel_str(m->trace.owner.executable, sizeof m->trace.owner.executable,
+                              BPF_CORE_READ(task, mm, exe_file, f_path.dentry, d_name.name));
     return true;
 }
 
