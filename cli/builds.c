@@ -141,8 +141,8 @@ static void report(const struct emit_options *options, const struct counts *coun
         say("wrote %s", options->output);
 }
 
-static struct error *write_build(const struct emit_options *options,
-                                 const struct sampled_build *build, const struct elf_file *binary)
+struct error *builds_write_one(const struct emit_options *options,
+                               const struct sampled_build *build, const struct elf_file *binary)
 {
     struct emit_summary summary = {0};
     TRY(emit_counts(options, &build->counts, binary ? binary : build->file, &summary));
@@ -169,7 +169,7 @@ static struct error *write_all(const struct output_options *options, const build
         auto_free char *path = path_in_folder(options, builds, build);
         struct emit_options one = options->emit;
         one.output = path;
-        auto_error struct error *error = write_build(&one, build, NULL);
+        auto_error struct error *error = builds_write_one(&one, build, NULL);
         if (error && error->code && error->code != ENODATA && error->code != ENOENT)
             return TAKE(error);
         if (error)
@@ -205,5 +205,5 @@ struct error *builds_write(const struct output_options *options, const build_lis
                                                : NULL;
     if (!build)
         return not_sampled(binary ? binary->path : name ? name : "an executable", builds);
-    return write_build(&options->emit, build, binary);
+    return builds_write_one(&options->emit, build, binary);
 }

@@ -40,3 +40,8 @@ MUST_CHECK struct error *builds_check(const struct output_options *options,
 /* Writes all builds, or the one that --binary names, or else that of `executable`. */
 MUST_CHECK struct error *builds_write(const struct output_options *options,
                                       const build_list *builds, const struct elf_file *executable);
+
+/* Writes one build. `binary` may be NULL for the build's own file. */
+MUST_CHECK struct error *builds_write_one(const struct emit_options *options,
+                                          const struct sampled_build *build,
+                                          const struct elf_file *binary);

@@ -19,7 +19,7 @@ static const uint64_t usual_trace_ns[SOURCE_COUNT] = {
     [SOURCE_IP] = 2 * MICROSECOND,
 };
 
-static uint64_t rung_above(double period_ns)
+uint64_t period_at_least(double period_ns)
 {
     uint64_t rung = SHORTEST_PERIOD_NS;
     while ((double)rung < period_ns && rung < LONGEST_PERIOD_NS)
@@ -30,7 +30,7 @@ static uint64_t rung_above(double period_ns)
 struct governor governor_new(double budget, enum source source, uint64_t interrupt_ns)
 {
     double trace_ns = (double)(interrupt_ns + usual_trace_ns[source]);
-    return (struct governor){budget, interrupt_ns, rung_above(trace_ns / (budget * AIM))};
+    return (struct governor){budget, interrupt_ns, period_at_least(trace_ns / (budget * AIM))};
 }
 
 uint64_t governor_update(struct governor *governor, const struct statistics *statistics,
@@ -48,6 +48,6 @@ uint64_t governor_update(struct governor *governor, const struct statistics *sta
     double load = governor->share / governor->budget;
     if (load > 1 || load < LOWEST_SHARE)
         governor->period_ns =
-            rung_above((double)statistics->period_ns * MIN(MAX(load / AIM, 0.5), 4.0));
+            period_at_least((double)statistics->period_ns * MIN(MAX(load / AIM, 0.5), 4.0));
     return governor->period_ns;
 }

@@ -14,6 +14,9 @@ struct governor {
     uint64_t ticks, cost_ns; /* at that measurement */
 };
 
+/* The shortest period of the ladder that is no shorter, or else its longest. */
+uint64_t period_at_least(double period_ns);
+
 /* Starts from what a tick of this source usually costs. */
 struct governor governor_new(double budget, enum source source, uint64_t interrupt_ns);
 
