@@ -21,6 +21,7 @@ SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sani
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
 LIBRARIES := -lbpf -lelf -lzstd -lsystemd -ldwarf -ldeflate -lZydis -lmd -ljansson
+LIBRARIES += -linih -lcap -lseccomp -lresolv
 
 FOLDERS := base elf x86 counts collect store symbolmap loader daemon cli
 SOURCES := $(wildcard $(FOLDERS:%=%/*.c))

@@ -1,7 +1,11 @@
-/* sprofd dump: writes the profile of a running process. */
+/* sprofd dump: writes the profile of a process, a binary or a service, from what the daemon has
+ * collected or by sampling now. */
+#include <errno.h>
+
 #include "base/clock.h"
 #include "base/output.h"
 #include "cli/commands.h"
+#include "cli/history.h"
 #include "cli/message.h"
 #include "cli/process.h"
 #include "cli/sampling.h"
@@ -11,7 +15,8 @@
 
 struct dump_settings {
     pid_t pid;
-    uint64_t duration_ns;
+    const char *service;
+    uint64_t since_ns, duration_ns;
     struct output_options output;
     struct sampling_options sampling;
 };
@@ -19,7 +24,11 @@ struct dump_settings {
 static const struct option_spec dump_option_specs[] = {
     {"pid", 'p', "PID", option_pid, offsetof(struct dump_settings, pid), "the process to profile"},
     {"duration", 0, "TIME", option_duration, offsetof(struct dump_settings, duration_ns),
-     "how long to sample; 10s by default"},
+     "sample the process now, for this long"},
+    {"service", 0, "NAME", option_text, offsetof(struct dump_settings, service),
+     "the service to profile, as 'sprofd list' names it"},
+    {"since", 0, "TIME", option_duration, offsetof(struct dump_settings, since_ns),
+     "use only the daemon's counts of the last TIME, such as 24h"},
     {0},
 };
 
@@ -43,23 +52,63 @@ static struct error *sample_now(const struct dump_settings *settings)
     return sampling_write(&sampling, &settings->output, executable, subject);
 }
 
-static int run(const struct command *command, void *parsed, char **operands)
+/* Whether an option is given that the daemon cannot honour. */
+static bool needs_own_sampler(const struct dump_settings *settings)
 {
-    const struct dump_settings *settings = parsed;
-    const char *conflict = output_options_conflict(&settings->output);
+    const struct sampling_options *sampling = &settings->sampling;
+    return sampling->sampler.forces_source || sampling->sampler.samples_real_time ||
+           sampling->stats;
+}
+
+static bool samples_now(const struct dump_settings *settings)
+{
+    return settings->duration_ns || settings->sampling.overhead > 0 || needs_own_sampler(settings);
+}
+
+static struct error *dump(const struct dump_settings *settings)
+{
+    bool now = samples_now(settings);
+    if (needs_own_sampler(settings) || (now && !geteuid()))
+        return sample_now(settings);
+    const struct history_query query = {settings->pid, settings->service, settings->since_ns,
+                                        now ? settings->duration_ns ?: DEFAULT_DURATION_NS : 0,
+                                        settings->sampling.overhead};
+    auto_error struct error *error = history_dump(&query, &settings->output);
+    bool no_daemon = error && error->code == ENOTCONN;
+    return no_daemon && settings->pid && !settings->since_ns ? sample_now(settings) : TAKE(error);
+}
+
+static const char *conflict_in(const struct dump_settings *settings)
+{
+    if (!settings->pid && !settings->service && !settings->output.emit.binary)
+        return "name a process with --pid, or a --binary or --service";
+    if (settings->pid && settings->service)
+        return "--pid does not go with --service";
+    if (samples_now(settings) && !settings->pid)
+        return "--duration and the options of sampling need --pid";
+    if (samples_now(settings) && settings->since_ns)
+        return "--since does not go with --duration or the options of sampling";
+    return output_options_conflict(&settings->output);
+}
+
+static int run(const struct command *command, void *settings, char **operands)
+{
+    const char *conflict = conflict_in(settings);
     if (operands[0])
         return usage_error(command, "unexpected '%s'", operands[0]);
-    if (conflict || !settings->pid)
-        return usage_error(command, "%s", conflict ? conflict : "name a process with --pid");
-    return finish(sample_now(settings));
+    return conflict ? usage_error(command, "%s", conflict) : finish(dump(settings));
 }
 
 const struct command dump_command = {
     .name = "dump",
-    .usage = "--pid PID [--duration TIME] [-o FILE] [--binary PATH | --all DIR]",
-    .summary = "Write the profile of a running process",
-    .details = "Samples the process's threads, at up to 5% of its CPU time. Ctrl-C writes what "
-               "there is.",
+    .usage = "--pid PID [--duration TIME | --since TIME] [-o FILE] [--binary PATH | --all DIR]\n"
+             "--binary PATH [--since TIME] [-o FILE]\n"
+             "--service NAME [--since TIME] [-o FILE] [--binary PATH | --all DIR]",
+    .summary = "Write the profile of a process, a binary or a service",
+    .details =
+        "With a daemon, it answers at once from what was collected. With --duration, or with\n"
+        "no daemon, it samples the process now: by default for 10s, at up to 5% of its CPU\n"
+        "time. Ctrl-C writes what there is.",
     .groups = {{dump_option_specs, 0},
                {emit_option_specs, offsetof(struct dump_settings, output.emit)},
                {all_option_specs, offsetof(struct dump_settings, output)},

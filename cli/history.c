@@ -1,0 +1,205 @@
+#include "cli/history.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+
+#include "cli/message.h"
+#include "cli/process.h"
+#include "cli/sampling.h"
+#include "daemon/holdings.h"
+
+struct dump {
+    const struct history_query *query;
+    const struct output_options *output;
+    int pidfd;
+    struct elf_file *binary; /* the one to profile, if that is known before asking */
+    holding_list holdings;
+    VECTOR(struct elf_file *) files;
+    build_list builds;
+};
+
+static void dump_free(struct dump *dump)
+{
+    close_guard(&dump->pidfd);
+    elf_file_free(dump->binary);
+    holdings_free(&dump->holdings);
+    vector_for_each (file, &dump->files)
+        elf_file_free(*file);
+    vector_free(&dump->files);
+    builds_free(&dump->builds);
+}
+
+/* The file at `path` if it is this build, or else NULL. Any user may have chosen the path, and
+ * opening a device can have effects, so first see what it is. */
+static struct elf_file *open_if_build(const char *path, const struct build_id *id)
+{
+    auto_close int handle = open(path, O_PATH | O_CLOEXEC);
+    struct stat status;
+    if (handle < 0 || fstat(handle, &status) || !S_ISREG(status.st_mode))
+        return NULL;
+    auto_free char *link = string_format("/proc/self/fd/%d", handle);
+    auto_close int fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    SCOPED(elf_file_free_guard) struct elf_file *file = NULL;
+    struct build_id found = {0};
+    auto_error struct error *error = elf_file_from_fd(fd, path, &file);
+    return error || (error = elf_file_identity(file, &found)) || !build_id_equal(&found, id)
+               ? NULL
+               : TAKE(file);
+}
+
+/* Looks where the build was seen: within the process's root first, if there is a process. */
+static const struct elf_file *find_file(struct dump *dump, const struct holding *holding)
+{
+    const char *path = holding->counts.path ? holding->counts.path : holding->path;
+    auto_free char *inside = string_format("/proc/%d/root%s", dump->query->pid, path);
+    struct elf_file *file = dump->query->pid ? open_if_build(inside, &holding->id) : NULL;
+    if (!file)
+        file = open_if_build(path, &holding->id);
+    return file ? *vector_push(&dump->files, file) : NULL;
+}
+
+/* The program with the most CPU time, in the build that is installed if that has counts. */
+static const struct holding *main_holding(struct dump *dump)
+{
+    const struct holding *busiest = NULL;
+    vector_for_each (holding, &dump->holdings) {
+        if (!holding->executable || (busiest && strcmp(holding->path, busiest->path) != 0))
+            continue;
+        if (find_file(dump, holding))
+            return holding;
+        busiest = busiest ? busiest : holding;
+    }
+    return busiest;
+}
+
+static struct error *ask(struct dump *dump, const char *method, const struct build_id *id)
+{
+    const struct history_query *query = dump->query;
+    json_auto_t *parameters = query_parameters(query->pid, id, query->service, query->since_ns);
+    holdings_free(&dump->holdings);
+    return holdings_fetch(&(struct client_call){method, parameters, dump->pidfd, -1},
+                          &dump->holdings);
+}
+
+static struct error *have_sampled(struct dump *dump)
+{
+    const struct history_query *query = dump->query;
+    json_auto_t *parameters =
+        json_pack("{s:o,s:o*}", "duration", json_count(query->duration_ns), "overheadPercent",
+                  query->overhead > 0 ? json_real(query->overhead) : NULL);
+    sigset_t earlier = sampling_block_signals(), ending;
+    sigprocmask(SIG_BLOCK, NULL, &ending);
+    auto_close int signals = signalfd(-1, &ending, SFD_CLOEXEC);
+    if (isatty(STDERR_FILENO))
+        say("sampling for %g s; Ctrl-C writes the profile", (double)query->duration_ns / 1e9);
+    struct error *error = holdings_fetch(
+        &(struct client_call){"Sample", parameters, dump->pidfd, signals, query->duration_ns},
+        &dump->holdings);
+    if (error)
+        sigprocmask(SIG_SETMASK, &earlier, NULL);
+    return error;
+}
+
+/* Fetches one build's counts where one is wanted. If that build has none, a process's others
+ * tell the user where its time went. */
+static struct error *fetch(struct dump *dump)
+{
+    if (dump->query->duration_ns)
+        return have_sampled(dump);
+    struct build_id id = {0};
+    if (dump->binary) {
+        TRY(elf_file_identity(dump->binary, &id));
+    } else if (!dump->output->all && !dump->output->emit.binary) {
+        TRY(ask(dump, "List", NULL));
+        const struct holding *holding = main_holding(dump);
+        id = holding ? holding->id : id;
+    }
+    TRY(ask(dump, "Dump", id.size ? &id : NULL));
+    return !dump->holdings.count && id.size && dump->query->pid ? ask(dump, "Dump", NULL) : NULL;
+}
+
+static struct error *no_counts(const struct dump *dump)
+{
+    const struct history_query *query = dump->query;
+    if (query->duration_ns)
+        return error_cure(error_new("process %d gave no samples", query->pid),
+                          "Put it under load, and sample it for longer.");
+    const char *lately = query->since_ns ? " from that time" : "";
+    if (query->pid)
+        return error_cure(error_new("the daemon has no counts of process %d%s", query->pid, lately),
+                          "Let it work for longer, or sample it now with --duration 10s.");
+    const char *binary = dump->output->emit.binary;
+    return error_cure(error_new("the daemon has no counts of %s%s%s%s%s that you may see",
+                                binary ? binary : "", binary && query->service ? " in " : "",
+                                query->service ? "service " : "",
+                                query->service ? query->service : "", lately),
+                      "'sprofd list' shows what it has. Root and its group see every user's.");
+}
+
+/* Only counts can be written without the file. */
+static struct error *locate(struct dump *dump, const struct holding *holding,
+                            struct sampled_build *build)
+{
+    *build = (struct sampled_build){holding->counts, find_file(dump, holding), holding->executable};
+    if (build->file || !strcmp(emit_extension(&dump->output->emit), ".counts"))
+        return NULL;
+    return error_cure(error_new("build %s is not at %s, where it ran, or you may not read it",
+                                build_id_hex(&holding->id).text, holding->path),
+                      "Name a copy of it with --binary, or write --format counts and convert "
+                      "those where it is.");
+}
+
+static const struct holding *holding_named(const struct dump *dump, const char *name)
+{
+    vector_for_each (holding, &dump->holdings)
+        if (!strcmp(holding->path, name) || !strcmp(basename(holding->path), name))
+            return holding;
+    return NULL;
+}
+
+static struct error *write_profiles(struct dump *dump)
+{
+    const struct output_options *output = dump->output;
+    const struct holding *chosen = output->all || dump->binary ? NULL
+                                   : output->emit.binary ? holding_named(dump, output->emit.binary)
+                                                         : main_holding(dump);
+    struct sampled_build build = {0};
+    if (chosen) {
+        TRY(locate(dump, chosen, &build));
+        return builds_write_one(&output->emit, &build, NULL);
+    }
+    vector_for_each (holding, &dump->holdings) {
+        auto_error struct error *error = output->all ? locate(dump, holding, &build) : NULL;
+        if (error)
+            say("skipped: %s", error->message);
+        else
+            builds_add(&dump->builds, &holding->counts, build.file, holding->executable);
+    }
+    return builds_write(output, &dump->builds, dump->binary);
+}
+
+static struct error *open_subject(struct dump *dump)
+{
+    const struct history_query *query = dump->query;
+    const char *named = dump->output->emit.binary;
+    if (query->pid)
+        TRY(process_open(query->pid, &dump->pidfd));
+    if (named && (!access(named, F_OK) || (!query->pid && !query->service)))
+        return elf_file_open(named, &dump->binary);
+    /* Another user's executable cannot be opened, and the daemon decides whether that matters. */
+    if (query->pid && !named && !dump->output->all)
+        error_free(process_executable(query->pid, &dump->binary));
+    return NULL;
+}
+
+struct error *history_dump(const struct history_query *query, const struct output_options *output)
+{
+    SCOPED(dump_free) struct dump dump = {query, output, -1};
+    TRY(open_subject(&dump));
+    if (query->duration_ns || output->all) /* which also makes the folder */
+        TRY(builds_check(output, dump.binary));
+    TRY(fetch(&dump));
+    return dump.holdings.count ? write_profiles(&dump) : no_counts(&dump);
+}

@@ -1,0 +1,34 @@
+/* What a daemon holds: the records of its reply, added up by build. */
+#pragma once
+
+#include "daemon/client.h"
+
+/* Ranges run, in all, with which the hot code of most programs is well covered. */
+enum { ENOUGH_SAMPLES = 1000000 };
+
+struct service_share {
+    char *name;
+    uint64_t cpu_ns;
+};
+
+struct holding {
+    struct build_id id;
+    char *path; /* the last at which it was seen, as plain text */
+    bool executable;
+    struct totals totals;
+    VECTOR(struct service_share) services; /* by descending CPU time */
+    struct counts counts;                  /* empty in a list */
+};
+
+/* By descending CPU time. Zeroed, it is empty. */
+typedef VECTOR(struct holding) holding_list;
+
+MUST_CHECK struct error *holdings_fetch(const struct client_call *call, holding_list *builds);
+
+/* Also a scope guard. */
+void holdings_free(holding_list *builds);
+
+/* The parameters of List and Dump. Each argument may be NULL or 0. A service may have its
+ * ".service". */
+json_t *query_parameters(bool by_process, const struct build_id *id, const char *service,
+                         uint64_t since_ns);

@@ -1,0 +1,15 @@
+/* How sampling is going: what a warden tells the server once a beat. */
+#pragma once
+
+#include "bpf/records.h"
+
+struct report {
+    uint64_t source; /* an enum source */
+    uint64_t period_ns, cpus;
+    double cost_percent; /* of those CPUs, lately */
+    uint64_t cost_ns;    /* in all */
+    uint64_t traces;
+    uint64_t worker_restarts, hung_files;
+    uint64_t excluded_traces, lost_batches;
+    uint64_t drops[DROP_COUNT];
+};

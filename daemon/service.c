@@ -1,0 +1,82 @@
+#include "daemon/service.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "daemon/text.h"
+
+/* What container runtimes put in the names of cgroups that they make below their own service. */
+static const char *const container_marks[] = {
+    "kubepods", "libpod", "docker", "cri-containerd", "crio-", "lxc.payload",
+};
+
+static size_t length_without(const char *text, const char *ending)
+{
+    size_t length = strlen(text), ending_length = strlen(ending);
+    return length > ending_length && !strcmp(text + length - ending_length, ending)
+               ? length - ending_length
+               : length;
+}
+
+size_t service_name_length(const char *name)
+{
+    return length_without(name, ".service");
+}
+
+static bool is_container(const char *cgroup)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(container_marks); i++)
+        if (strstr(cgroup, container_marks[i]))
+            return true;
+    return false;
+}
+
+/* The first cgroup below the slices, if it is a service. What lies deeper is named by whoever the
+ * service delegates to, and must not pass for a service of the system. */
+static char *unit_of(const char *cgroup)
+{
+    auto_free char *copy = string_copy(cgroup);
+    char *rest = NULL;
+    char *unit = strtok_r(copy, "/", &rest);
+    while (unit && unit[length_without(unit, ".slice")])
+        unit = strtok_r(NULL, "/", &rest);
+    if (!unit || !unit[service_name_length(unit)] || is_container(rest) ||
+        !strncmp(unit, "user@", strlen("user@")))
+        return NULL;
+    return string_format("%.*s", (int)service_name_length(unit), unit);
+}
+
+static bool matches(const char *pattern, const char *text)
+{
+    return !fnmatch(pattern, text, FNM_NOESCAPE); /* unit names hold backslashes */
+}
+
+char *service_name(const struct settings *settings, const char *cgroup, const char *executable)
+{
+    auto_free char *raw = unit_of(cgroup);
+    if (!raw)
+        raw = string_copy(*executable ? executable : "unknown");
+    for_each_word (word, &settings->rename) {
+        const char *pattern = word;
+        word += strlen(word) + 1;
+        if (matches(pattern, *pattern == '/' ? cgroup : raw))
+            return plain_text(word);
+    }
+    return plain_text(raw);
+}
+
+static bool is_listed(const struct word_list *patterns, const char *name)
+{
+    for_each_word (pattern, patterns)
+        if (matches(pattern, name))
+            return true;
+    return false;
+}
+
+bool service_is_kept(const struct settings *settings, const char *cgroup, const char *name)
+{
+    if (!*cgroup && *settings->exclude.words)
+        return false;
+    return (!*settings->include.words || is_listed(&settings->include, name)) &&
+           !is_listed(&settings->exclude, name);
+}

@@ -1,0 +1,14 @@
+/* The name of the service that a process belongs to, and whether its counts are kept. */
+#pragma once
+
+#include "daemon/settings.h"
+
+/* The length of a unit's name without its ".service". */
+size_t service_name_length(const char *name);
+
+/* The systemd service that holds `cgroup`, or else the name of the `executable`; then renamed as
+ * the settings say. Both may be empty. The result is plain text, and the caller frees it. */
+char *service_name(const struct settings *settings, const char *cgroup, const char *executable);
+
+/* With an empty `cgroup`, the name may be wrong: then nothing is kept that might be excluded. */
+bool service_is_kept(const struct settings *settings, const char *cgroup, const char *name);
