@@ -1,0 +1,22 @@
+# The man pages, the shell completion and the default settings, generated into $(BUILD)/share.
+
+MANUAL_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard manual/*.c))
+SHARE := $(BUILD)/share
+
+$(BUILD)/manual/generate: $(MANUAL_OBJECTS) $(BUILD)/libsprofd.a
+	$(LINK) $^ $(LIBRARIES) $(LDLIBS) -o $@
+
+$(SHARE)/sprofd.bash: $(BUILD)/manual/generate
+	@rm -rf $(@D) && mkdir -p $(@D)
+	$< $(@D)
+
+.PHONY: manual install-manual
+manual test: $(SHARE)/sprofd.bash
+install: install-manual
+install-manual: manual
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man1 $(SHARE)/*.1
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man5 $(SHARE)/*.5
+	install -D -m 644 $(SHARE)/sprofd.bash $(DESTDIR)$(PREFIX)/share/bash-completion/completions/sprofd
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/sprofd/examples $(SHARE)/sprofd.conf
+
+-include $(MANUAL_OBJECTS:.o=.d)
