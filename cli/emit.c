@@ -157,6 +157,7 @@ static struct error *drop_impossible(const struct emit_options *options, struct 
                                      const struct elf_file *binary)
 {
     SCOPED(elf_image_free_guard) struct elf_image *image = NULL;
+    TRY(code_check_machine(binary));
     TRY(elf_image_of(binary, &image));
     struct code code = {binary, image};
     if (!options->raw && format_of(options)->material != FROM_COUNTS)

@@ -2,19 +2,26 @@
 
 #include "base/number.h"
 #include "base/search.h"
+#include "loader/arm64.h"
 
-enum { FIXED_INSTRUCTION_BYTES = 4 };
+struct error *code_check_machine(const struct elf_file *binary)
+{
+    if (binary->machine == EM_X86_64 || binary->machine == EM_AARCH64)
+        return NULL;
+    return error_cure(
+        error_new("%s: its code is for ELF machine %d", binary->path, binary->machine),
+        "Build it for x86-64 or arm64.");
+}
 
 struct flow code_flow(const struct code *code, uint64_t elf_address)
 {
     const struct elf_segment *segment = elf_segment_at_address(code->binary, elf_address);
     if (!segment || !segment->executable)
         return (struct flow){FLOW_INVALID, 1};
-    if (code->binary->machine != EM_X86_64)
-        return (struct flow){FLOW_PLAIN, FIXED_INSTRUCTION_BYTES};
     struct cursor bytes = cursor_over(code->image->bytes, code->image->size);
     cursor_take(&bytes, saturating_add(segment->file_offset, elf_address - segment->elf_address));
-    return x86_flow(bytes.next, bytes.left, elf_address);
+    return code->binary->machine == EM_AARCH64 ? arm64_flow(bytes, elf_address)
+                                               : x86_flow(bytes.next, bytes.left, elf_address);
 }
 
 static bool ends_every_range(enum flow_kind kind)

@@ -10,8 +10,10 @@ struct code {
     const struct elf_image *image; /* of the same file */
 };
 
-/* FLOW_INVALID outside the binary's code. Only x86-64 is decoded: elsewhere every instruction is
- * plain and takes four bytes, as on arm64. */
+/* Refuses a binary whose instructions the rest cannot decode. */
+MUST_CHECK struct error *code_check_machine(const struct elf_file *binary);
+
+/* FLOW_INVALID outside the binary's code. */
 struct flow code_flow(const struct code *code, uint64_t elf_address);
 
 /* Removes the ranges that are reversed, that leave the code, that end within an instruction, or

@@ -37,15 +37,16 @@ void symbol_map_free(struct symbol_map *map)
 static bool is_folded_twin(struct symbol_map *map, struct function *function, const char *symbol)
 {
     const char *name = function_origin(map->functions, function)->name;
-    if (names_are_variants(symbol, name))
+    enum producer producer = function->unit == NO_UNIT
+                                 ? PRODUCER_OTHER
+                                 : debug_info_unit(map->functions->info, function->unit)->producer;
+    /* An assembler describes each alias as a function of its own. */
+    if (names_are_variants(symbol, name) || producer == PRODUCER_ASSEMBLER)
         return false;
     /* Compilers make no other alias of a mangled name, but for clang's of a destructor that only
      * calls its base's. This spares reading every unit, and covers statics without linkage name. */
-    bool by_clang =
-        function->unit != NO_UNIT &&
-        debug_info_unit(map->functions->info, function->unit)->producer == PRODUCER_CLANG;
     if (name_is_mangled(symbol) && name_is_mangled(name) &&
-        !(by_clang && name_is_destructor(symbol)))
+        !(producer == PRODUCER_CLANG && name_is_destructor(symbol)))
         return true;
     return functions_define(map->functions, symbol, function);
 }

@@ -144,6 +144,8 @@ void unit_ranges(const struct unit *unit, const struct die *die, address_ranges 
 
 static enum producer producer_of(const struct die *root)
 {
+    if (die_number(root, DW_AT_language) == DW_LANG_Mips_Assembler)
+        return PRODUCER_ASSEMBLER;
     const char *producer = die_string(root, DW_AT_producer);
     if (producer && !strncmp(producer, "GNU ", strlen("GNU ")))
         return PRODUCER_GCC;

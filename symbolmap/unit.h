@@ -6,7 +6,7 @@
 #include "symbolmap/die.h"
 #include "symbolmap/ranges.h"
 
-enum producer { PRODUCER_OTHER, PRODUCER_CLANG, PRODUCER_GCC };
+enum producer { PRODUCER_OTHER, PRODUCER_CLANG, PRODUCER_GCC, PRODUCER_ASSEMBLER };
 
 /* Where a unit's root entry lies, and what its range lists are relative to. */
 struct unit_root {

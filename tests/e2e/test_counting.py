@@ -94,3 +94,17 @@ def test_gccs_discriminators_are_not_taken_for_unrolling():
     functions = parse(convert(*traced("machine", "gcc")))
     assert not any("." in location for location in functions["run_machine"].lines)
     assert max(functions["run_machine"].lines.values()) == pytest.approx(70, abs=5)
+
+
+def test_arm64_is_counted_as_llvm_profgen_counts_it(tmp_path):
+    target = "--target=aarch64-linux-gnu -shared -nostdlib -fuse-ld=lld-19 -Wl,-Bsymbolic"
+    library = build(tmp_path / "arm64.so", MACHINE[2], flags=PROFILING_FLAGS + target.split())
+    code = run("llvm-objdump-19", "-d", "--no-show-raw-insn", library).stdout
+    loop_end, loop_start = re.findall(r"(\w+):\s+b\.ne\s+0x(\w+)", code)[-1]
+    call, callee = re.search(r"(\w+):\s+bl\s+0x(\w+)", code).groups()
+    records = [(f"{int(call, 16) + 4:x}", callee), (call, call), *[(loop_end, loop_start)] * 3, (call, callee)]
+    line = " ".join(f"0x{start}/0x{end}/P/-/-/0" for start, end in records)
+    script = write(tmp_path / "script", f" {callee} {line}\n")
+    functions = assert_raw_equals_profgen(library, script, tmp_path)
+    assert "checksum" in functions["never_called"].targets
+    assert "2 impossible ranges" in sprofd("convert", "--binary", library, script).stderr

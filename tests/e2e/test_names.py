@@ -164,6 +164,21 @@ def test_folded_functions_are_null_and_an_alias_is_not(compiler, flags, tmp_path
     assert entries(program, "nickname")["nickname"]["function"] == "original"
 
 
+def test_compilers_own_folding_is_null_too(tmp_path):
+    source = (SOURCES / "folded.c").read_text()
+    source = re.sub(r"unsigned (metres|grams)", r"__attribute__((noinline)) static unsigned \1", source)
+    source = source.replace("metres, grams, ", "nickname, nickname, ").replace("== 42", "== metres(value) + grams(1 - value)")
+    program = build(tmp_path / "folded", write(tmp_path / "folded.c", source), flags=GCC_FLAGS, compiler="gcc")
+    assert parse(profile_of(program))["main"].targets == {"original"}
+
+
+def test_alias_in_assembly_is_not_folding(tmp_path):
+    lines = [f".globl {name}\n.type {name},@function\n{name}:" for name in ("main", "nickname")]
+    ending = 'xor %eax,%eax\nret\n.size main,3\n.size nickname,3\n.section .note.GNU-stack,""\n'
+    source = write(tmp_path / "main.s", "\n".join([".text", *lines, ending]))
+    assert entries(build(tmp_path / "main", source, flags=["-g"], compiler="gcc"), "main")["main"]["function"]
+
+
 @pytest.mark.parametrize("compiler", ["clang++-19", "g++"])
 def test_constructors_thunks_lambdas_and_comdat_copies(compiler):
     program, script = traced("shapes", compiler)

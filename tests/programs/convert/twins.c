@@ -1,4 +1,6 @@
 /* One indirect call with two targets, whose symbols are FIRST and SECOND. */
+#include <stdlib.h>
+
 unsigned first(unsigned value) __asm__(FIRST);
 unsigned second(unsigned value) __asm__(SECOND);
 
@@ -19,10 +21,11 @@ __attribute__((noinline)) unsigned dispatch(unsigned round, unsigned value)
     return targets[round % 3](value) + 1;
 }
 
-int main(void)
+int main(int count, char **arguments)
 {
     unsigned value = 1;
-    for (unsigned round = 0; round < 90; round++)
+    unsigned long rounds = count > 1 ? strtoul(arguments[1], NULL, 10) : 90;
+    for (unsigned round = 0; round < rounds; round++)
         value = dispatch(round, value);
     return value == 42;
 }
