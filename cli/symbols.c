@@ -5,6 +5,7 @@
 #include "base/output.h"
 #include "cli/commands.h"
 #include "cli/message.h"
+#include "daemon/text.h"
 #include "loader/tree.h"
 #include "symbolmap/names.h"
 #include "symbolmap/symbolizer.h"
@@ -89,17 +90,9 @@ static void print_entry(struct symbolizer *symbolizer, const char *name, FILE *s
     fputc('\n', stream);
 }
 
-/* JSON holds only UTF-8, so in any other text the bytes above ASCII become question marks. */
 static json_t *json_text(const char *text)
 {
-    json_t *string = text ? json_string(text) : json_null();
-    if (string)
-        return string;
-    auto_free char *ascii = string_copy(text);
-    for (char *at = ascii; *at; at++)
-        if (*at & 0x80)
-            *at = '?';
-    return json_string(ascii);
+    return text ? json_plain_text(text) : json_null();
 }
 
 static json_t *entry_json(struct symbolizer *symbolizer, const char *name)
@@ -141,10 +134,8 @@ static struct error *print_entries(struct symbolizer *symbolizer, const name_lis
         else
             print_entry(symbolizer, *name, output.stream);
     }
-    if (json) {
-        json_dumpf(entries, output.stream, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-        fputc('\n', output.stream);
-    }
+    if (json)
+        json_write(output.stream, entries);
     return output_commit(&output);
 }
 

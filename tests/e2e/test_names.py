@@ -253,6 +253,8 @@ def test_rusts_legacy_names_stay_whole_and_get_a_warning(tmp_path):
     rustc(program, "-Cdebuginfo=1", "-Zunstable-options", "-Csymbol-mangling-version=legacy")
     result = sprofd("convert", "--binary", program, trace(program))
     assert "Rust's legacy names" in result.stderr and "--compiler rustc" in result.stderr
+    checked = sprofd("doctor", program, status=None)
+    assert "Rust's legacy names" in checked.stdout + checked.stderr
     assert any(re.fullmatch(r"_ZN.*animals\.\.Dog.*4legs17h\w{16}E", name) for name in parse(result.stdout))
 
 
