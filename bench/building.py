@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.harness import SPROFD, Word, cached, in_parallel, progress, run
+from bench.harness import (
+    ROOT, SPROFD, WORKLOADS, Word, cached, fresh_folder, in_parallel, progress, run,
+)
 from bench.programs import Program
 
 CLANG = "clang-19"
@@ -83,3 +85,10 @@ def plain_build(program: Program) -> Build:
 
 def profilable_build(program: Program) -> Build:
     return build(program, "profilable", sprofd_flags())
+
+
+def small_program(name: str, *flags: Word) -> Path:
+    """Builds the single file workloads/NAME.c."""
+    output = fresh_folder(f"bin/{name}") / name
+    run(CLANG, "-O2", "-iquote", ROOT, *flags, WORKLOADS / f"{name}.c", "-o", output)
+    return output

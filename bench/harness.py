@@ -77,12 +77,17 @@ def cached(name: str, inputs: Iterable[Word], fill: Callable[[Path], object]) ->
     return stamp.parent
 
 
+def selected_names(*choices: str) -> list[str]:
+    """The choices that ONLY names, or all of them."""
+    only = os.environ.get("ONLY", "").replace(",", " ").split()
+    names = [name for name in choices if not only or name in only]
+    if not names:
+        raise Failure(f"ONLY names none of: {', '.join(choices)}")
+    return names
+
+
 def selected(table: Mapping[str, T]) -> dict[str, T]:
-    """The rows that ONLY names, or all of them."""
-    names = os.environ.get("ONLY", "").replace(",", " ").split()
-    if names and not table.keys() & names:
-        raise Failure(f"ONLY names none of: {', '.join(table)}")
-    return {name: row for name, row in table.items() if not names or name in names}
+    return {name: table[name] for name in selected_names(*table)}
 
 
 def start(main: Callable[[], None]) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bench.harness import SPROFD, WORK, Command, Word, as_root
+from bench.harness import SPROFD, WORK, Command, Word, as_root, fresh_folder
 from bench.timing import Usage, measure
 
 # Percentages of the target's CPU time that sampling takes by default.
@@ -25,7 +25,7 @@ class Recording:
 
 @dataclass(frozen=True)
 class Counts:
-    """Keyed by pairs of ELF addresses: a range's first and last instruction, a branch's two ends."""
+    """Keyed by ELF addresses: a range's first and last instruction, or a branch's two ends."""
 
     ranges: Counter[tuple[int, int]]
     branches: Counter[tuple[int, int]]
@@ -44,8 +44,11 @@ def record(command: Command, output: Path, *options: Word) -> Recording:
 
 def counting_recorder() -> list[Word]:
     """A recorder for when only the statistics matter: it reads no debug info."""
-    WORK.mkdir(parents=True, exist_ok=True)
-    return [SPROFD, "record", "--format", "counts", "-o", WORK / "last.counts"]
+    return [SPROFD, "record", "--format", "counts", "--all", fresh_folder("counts")]
+
+
+def statistics_of(command: Command, overhead: str = RECORD_OVERHEAD) -> Stats:
+    return record_with([*counting_recorder(), "--overhead", overhead], command).stats
 
 
 def read_unsymbolized(path: Path, base: int) -> Counts:

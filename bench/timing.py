@@ -6,11 +6,11 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from bench.harness import Command, command_failure
+from bench.harness import Command, Failure, command_failure
 
 K = TypeVar("K")
 R = TypeVar("R")
@@ -73,3 +73,13 @@ def shuffled_rounds(
         for variant in random.sample(variants, len(variants)):
             results[variant].append(trial(variant, number))
     return results
+
+
+def speedups(usages: Mapping[K, Sequence[Usage]], baseline: K) -> dict[K, list[float]]:
+    """Each other variant's gain in CPU time, round by round. All runs must print the same."""
+    for variant, runs in usages.items():
+        if any(usage.output != usages[baseline][0].output for usage in runs):
+            raise Failure(f"{variant} does not print what {baseline} prints")
+    seconds = {variant: [usage.cpu_seconds for usage in runs] for variant, runs in usages.items()}
+    return {variant: ratios(seconds[baseline], seconds[variant])
+            for variant in usages if variant != baseline}
