@@ -1,0 +1,60 @@
+"""The benchmarks' instruments, checked on programs whose counts are known."""
+
+import sys
+from collections import Counter
+
+from support import ROOT, build, needs_program
+
+sys.path.append(str(ROOT))
+
+from bench import accuracy, binaries, callgrind, harness, recording, timing
+
+DISPATCH = """
+    static volatile int sink;
+    void often(void) { sink++; }
+    void seldom(void) { sink--; }
+    void (*volatile targets[])(void) = {seldom, often, often, often};
+    int main(void) { for (int i = 0; i < 4000; i++) targets[i % 4](); }
+"""
+
+
+@needs_program("valgrind")
+def test_the_oracle_counts_each_indirect_target_exactly(tmp_path, monkeypatch):
+    monkeypatch.setattr(harness, "WORK", tmp_path)
+    (tmp_path / "dispatch.c").write_text(DISPATCH)
+    binary = build(tmp_path / "dispatch", tmp_path / "dispatch.c", flags=["-O1"])
+    functions = binaries.function_addresses(binary)
+
+    exact = callgrind.exact_counts([binary], [])
+
+    sites = accuracy.targets_by_site(exact.branches, binaries.disassemble(binary), "call")
+    assert list(sites.values()) == [{functions["often"]: 3000, functions["seldom"]: 1000}]
+    assert exact.instructions[functions["often"]] == 3000
+    assert [exact.instructions[site] for site in sites] == [4000]
+
+
+def test_overlap_compares_the_shares_of_instructions_within_ranges(tmp_path):
+    (tmp_path / "counts").write_text("2\n0-4:30\n4-9:10\n1\n9->0:10\n")
+    counts = recording.read_unsymbolized(tmp_path / "counts", base=0x1000)
+    ours = accuracy.instruction_counts(counts, [0x1000, 0x1004, 0x1009, 0x100A])
+
+    assert ours == Counter({0x1000: 30, 0x1004: 40, 0x1009: 10})
+    assert accuracy.overlap(ours, Counter({0x1000: 1, 0x100A: 1})) == 30 / 80
+
+
+def test_a_stop_is_named_by_its_instruction_with_any_prefix(tmp_path, monkeypatch):
+    monkeypatch.setattr(harness, "WORK", tmp_path)
+    (tmp_path / "code").write_bytes(bytes.fromhex("f3a4 f0ff00 0fa2") + bytes(16))
+
+    names = binaries.mnemonics_at(tmp_path / "code", [5, 0, 2])
+
+    assert names == ["cpuid", "rep movsb", "lock inc"]
+
+
+def test_speed_ups_are_taken_within_each_round():
+    def runs(*seconds):
+        return [timing.Usage(each, each, 0, "same") for each in seconds]
+
+    speedups = timing.speedups({"old": runs(2, 9, 4), "new": runs(1, 3, 1)}, "old")
+
+    assert f"{timing.spread(speedups['new']):.1f}" == "3.0 (2.5-3.5)"
