@@ -135,6 +135,7 @@ static struct error *symbolize_and_write(const struct emit_options *options,
     if (format->material == FROM_LINES) {
         TRY(sampled_fault(symbolizer, &notes));
         finish(error_prefix(sampled_weakness(symbolizer, &notes), "warning"));
+        symbolizer_free(TAKE(symbolizer)); /* to make room for sorting the profile */
     }
     profile_add(&profile, merged);
     return write_profile(options, &profile, symbolizer, summary);

@@ -113,13 +113,12 @@ def test_flow_sensitive_discriminators_are_marked_and_asked_for_again(tmp_path):
 
 @needs_x86
 def test_gcc_accepts_its_format_and_promotes(tmp_path):
-    names = ['-DFIRST="first"', '-DSECOND="second"']
     first_flags = sprofd("flags", "--compiler", "gcc").stdout.split()
-    program = build(tmp_path / "twins", *TWINS, flags=["-O2", *first_flags, *names], compiler="gcc")
+    program = build(tmp_path / "twins", *TWINS, flags=["-O2", *first_flags], compiler="gcc")
     profile_of(program, "--format", "gcc", "-o", tmp_path / "afdo")
     flags = sprofd("flags", tmp_path / "afdo").stdout.split()
     assert f"-fauto-profile={tmp_path}/afdo" in flags
-    run("gcc", "-O2", *flags, *names, "-fdump-tree-optimized=code", *TWINS, "-o", "next", cwd=tmp_path)
+    run("gcc", "-O2", *flags, "-fdump-tree-optimized=code", *TWINS, "-o", "next", cwd=tmp_path)
     dispatch = (tmp_path / "code").read_text().partition(";; Function dispatch")[2].partition(";; Function")[0]
     assert re.search(r"== first\b", dispatch)
     run(tmp_path / "next")

@@ -1,5 +1,9 @@
 /* Compiled twice, with UNIT as left and as right: each unit has its own `helper`. The left one
  * calls its own, and has `main`; the right one calls what it is given. */
+#ifndef FACTOR
+#define FACTOR 1
+#endif
+
 #define JOIN(a, b) a##b
 #define OF_UNIT(name, unit) JOIN(name, unit)
 

@@ -1,6 +1,11 @@
 /* One indirect call with two targets, whose symbols are FIRST and SECOND. */
 #include <stdlib.h>
 
+#ifndef FIRST
+#define FIRST "first"
+#define SECOND "second"
+#endif
+
 unsigned first(unsigned value) __asm__(FIRST);
 unsigned second(unsigned value) __asm__(SECOND);
 
