@@ -147,6 +147,8 @@ FUNCTION int access_slowly(struct machine *m, const struct uop *u, uint64_t addr
     if ((u->op & (OP_STARTS_INSTRUCTION - 1)) == OP_LOAD) {
         uint64_t unknown = address_unknown ? 0xff : load(m, address, u->slack);
         m->value[REG_STACK] += (uint64_t)u->adjust;
+        if (address_unknown && u->adjust)
+            m->unknown[REG_STACK] = 0xff;
         put(m, u, m->loaded, unknown);
         return has_ended(m);
     }

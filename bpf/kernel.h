@@ -103,7 +103,7 @@ struct maple_tree {
 struct mm_struct {
     struct maple_tree mm_mt;
     atomic_t mm_users;
-    unsigned long start_code, end_code;
+    unsigned long start_code, end_code, start_data;
     struct file *exe_file;
 };
 

@@ -154,6 +154,19 @@ INLINE const struct file_entry *announce_file(struct file_request *request)
     return entry;
 }
 
+/* The inode that mappings of the main executable have. Under an overlay that is not the one that
+ * was executed, so unless it is `likely`, it is taken from the mapping of the executable's data. */
+INLINE const struct inode *executable_inode(struct machine *m, const struct inode *likely)
+{
+    const struct mm_struct *mm = (const void *)m->address_space;
+    const struct inode *executed = BPF_CORE_READ(mm, exe_file, f_inode);
+    if (executed == likely)
+        return likely;
+    const struct inode *mapped =
+        copy_mapping(m, BPF_CORE_READ(mm, start_data)) ? copied_inode(m) : 0;
+    return mapped ? mapped : executed;
+}
+
 /* Finds which file's code an executable region holds. */
 FUNCTION int identify_code(struct machine *m, struct region *region)
 {
@@ -161,15 +174,14 @@ FUNCTION int identify_code(struct machine *m, struct region *region)
         return 0;
     const struct mm_struct *mm = (const void *)m->address_space;
     const struct inode *inode = (const void *)region->backing;
-    const struct inode *executable = BPF_CORE_READ(mm, exe_file, f_inode);
+    uint64_t start_code = BPF_CORE_READ(mm, start_code);
+    bool is_executable = region->end > start_code && region->start < BPF_CORE_READ(mm, end_code);
     /* Some programs copy their code to huge pages, and map those in its place. */
-    uint64_t start_code = inode == executable ? 0 : BPF_CORE_READ(mm, start_code);
-    bool is_copy =
-        start_code && region->end > start_code && region->start < BPF_CORE_READ(mm, end_code);
-    if (is_copy)
-        inode = executable;
+    const struct inode *original = is_executable ? executable_inode(m, inode) : inode;
+    bool is_copy = original != inode;
+    inode = original;
     struct file_request request = {.kind = RECORD_FILE,
-                                   .is_executable = inode == executable,
+                                   .is_executable = is_executable,
                                    .pid = m->trace.owner.pid,
                                    .start = region->start,
                                    .end = region->end};

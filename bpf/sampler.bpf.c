@@ -28,6 +28,29 @@ int sample_ip(struct bpf_perf_event_data *context)
     return m->trace.start ? send_trace(m, began_ns) : count_drop(DROP_NO_FILE);
 }
 
+/* Where the hardware's records go: the lines are free, since nothing is interpreted. */
+INLINE struct perf_branch_entry *hardware_records(struct machine *m)
+{
+    return (void *)m->lines;
+}
+
+INLINE int send_hardware_records(struct machine *m, long size, uint64_t began_ns)
+{
+    if (size <= 0)
+        return count_drop(DROP_NO_RECORDS);
+    if (!admit_tick(m))
+        return 0;
+    start_plain_trace(m);
+    KEEP_LOOP
+    for (uint64_t i = MAX_HARDWARE_RECORDS; i-- > 0;) { /* the newest comes first */
+        const struct perf_branch_entry *record =
+            hardware_records(m) + opaque(i) % MAX_HARDWARE_RECORDS;
+        if (i * sizeof *record < (uint64_t)size)
+            add_recorded_branch(m, record->from, record->to);
+    }
+    return send_trace(m, began_ns);
+}
+
 SEC("perf_event")
 int sample_hardware(struct bpf_perf_event_data *context)
 {
@@ -35,20 +58,9 @@ int sample_hardware(struct bpf_perf_event_data *context)
     struct machine *m = of_this_cpu(&machines);
     if (!m)
         return 0;
-    /* The lines are free, since nothing is interpreted. */
-    struct perf_branch_entry *records = (void *)m->lines;
-    long size =
-        bpf_read_branch_records(context, records, MAX_HARDWARE_RECORDS * sizeof *records, 0);
-    if (size <= 0)
-        return count_drop(DROP_NO_RECORDS);
-    if (!admit_tick(m))
-        return 0;
-    start_plain_trace(m);
-    KEEP_LOOP
-    for (int i = MAX_HARDWARE_RECORDS - 1; i >= 0; i--) /* the newest comes first */
-        if (i * (long)sizeof *records < size)
-            add_recorded_branch(m, records[i].from, records[i].to);
-    return send_trace(m, began_ns);
+    long size = bpf_read_branch_records(context, hardware_records(m),
+                                        MAX_HARDWARE_RECORDS * sizeof(struct perf_branch_entry), 0);
+    return send_hardware_records(m, size, began_ns);
 }
 
 #ifdef __x86_64__

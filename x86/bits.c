@@ -11,7 +11,7 @@ static void shift(struct emitter *e, const struct rule *rule)
     operand o = e->operands[0];
     unsigned slack = slack_of(o), count = shift_count(e);
     uint8_t value = read_operand(e, o), result = result_register(e, o);
-    struct source by = read_source(e, e->operands[1]);
+    struct addend by = read_addend(e, e->operands[1]);
     bool is_plain = is_immediate(e->operands[1]) && count && count < o->size;
     /* For a plain shift this op gives only the flags, and goes if they are dead. */
     struct uop *u = emit(e, rule->op, is_plain ? REG_SINK : result, value, by.reg, slack);
@@ -38,7 +38,7 @@ static void rotate(struct emitter *e, const struct rule *rule)
     unsigned from = e->instruction->mnemonic == ZYDIS_MNEMONIC_RORX;
     operand to = e->operands[0];
     uint8_t value = read_operand(e, e->operands[from]), result = result_register(e, to);
-    struct source by = read_source(e, e->operands[from + 1]);
+    struct addend by = read_addend(e, e->operands[from + 1]);
     if (rule->variant && by.reg != REG_ZERO) {
         uint8_t negated = temporary(e);
         emit_scaled(e, negated, by.reg, -1, 0, 0);
@@ -75,7 +75,7 @@ static void test_bit(struct emitter *e, const struct rule *rule)
     /* With memory, a position in a register reaches beyond the operand. */
     e->failed |= is_memory(o) && !is_immediate(e->operands[1]);
     uint8_t value = read_operand(e, o);
-    struct source position = read_source(e, e->operands[1]);
+    struct addend position = read_addend(e, e->operands[1]);
     emit(e, OP_TEST_BIT, REG_SINK, value, position.reg, slack)->imm = position.imm;
     if (!rule->op)
         return;

@@ -181,11 +181,11 @@ uint8_t read_operand(struct emitter *e, operand o)
     return value;
 }
 
-struct source read_source(struct emitter *e, operand o)
+struct addend read_addend(struct emitter *e, operand o)
 {
     if (is_immediate(o))
-        return (struct source){REG_ZERO, (int32_t)o->imm.value.s};
-    return (struct source){read_operand(e, o), 0};
+        return (struct addend){REG_ZERO, (int32_t)o->imm.value.s};
+    return (struct addend){read_operand(e, o), 0};
 }
 
 /* Whether writing the operand sets its whole register. */

@@ -97,11 +97,11 @@ uint8_t scalar_register(ZydisRegister reg);
 uint8_t read_operand(struct emitter *e, operand o);
 
 /* The same as an op's `b` and `imm`, which spares an op for an immediate. */
-struct source {
+struct addend {
     uint8_t reg;
     int32_t imm;
 };
-struct source read_source(struct emitter *e, operand o);
+struct addend read_addend(struct emitter *e, operand o);
 
 /* Where to compute a result for the operand, cut to its size. Then call write_operand. */
 uint8_t result_register(struct emitter *e, operand o);

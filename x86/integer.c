@@ -48,7 +48,7 @@ static struct uop *emit_binary(struct emitter *e, enum op op, bool cancels, uint
     operand to = e->operands[0], from = e->operands[1];
     if (cancels && same_register(to, from))
         return emit(e, op, result, REG_ZERO, REG_ZERO, slack_of(to));
-    struct source source = read_source(e, from);
+    struct addend source = read_addend(e, from);
     struct uop *u = emit(e, op, result, read_operand(e, to), source.reg, slack_of(to));
     u->imm = source.imm;
     return u;
@@ -132,7 +132,7 @@ static void multiply(struct emitter *e, const struct rule *rule)
         return;
     }
     uint8_t a = read_operand(e, e->operands[count - 2]), result = result_register(e, to);
-    struct source b = read_source(e, e->operands[count - 1]);
+    struct addend b = read_addend(e, e->operands[count - 1]);
     emit_high_product(e, REG_SINK, a, b.reg, true)->imm = b.imm;
     emit(e, OP_MULTIPLY, result, a, b.reg, slack_of(to))->imm = b.imm;
     write_operand(e, to, result);

@@ -110,9 +110,10 @@ static unsigned repeat_block(struct shape s)
 
 #define FOR_EACH_PATTERN(X)                                                                        \
     X(interleave)                                                                                  \
-    X(permute_four) X(permute_half) X(choose_floats) X(choose_doubles) X(choose_blocks) X(align)   \
-        X(shift_bytes) X(duplicate) X(widen) X(blend) X(insert) X(extract) X(move_scalar)          \
-            X(move_half) X(move_high_to_low) X(repeat_block)
+    X(permute_four)                                                                                \
+    X(permute_half) X(choose_floats) X(choose_doubles) X(choose_blocks) X(align) X(shift_bytes)    \
+        X(duplicate) X(widen) X(blend) X(insert) X(extract) X(move_scalar) X(move_half)            \
+            X(move_high_to_low) X(repeat_block)
 #define PATTERN_NUMBER(name) by_##name,
 #define PATTERN_FUNCTION(name) name,
 
@@ -160,6 +161,7 @@ static void shuffle(struct emitter *e, const struct rule *rule)
     bool writes_first = first == to && !(lane_count(to) && !is_memory(to));
     struct lanes sources[2] = {writes_first ? new_lanes(e, 0) : read_lanes(e, first),
                                read_lanes(e, second_source(e))};
+    e->failed |= rule->op == by_move_scalar && write_mask(e) != REG_ZERO; /* masks one element */
     struct shape s = {.per_block = 16U / rule->bytes,
                       .imm8 = e->imm8,
                       .variant = rule->variant,
