@@ -20,3 +20,12 @@ test: $(BUILD)/sprofd $(UNIT_TESTS)
 	@$(TEST_ENVIRONMENT) $(PYTHON) -B tests/run.py $(UNIT_TESTS) -- tests/e2e
 
 include tests/fuzz/rules.mk
+
+$(BUILD)/tests/unit/harness.o: $(BUILD)/generated/tests/bpf/harness.skel.h
+
+# Programs that unit tests sample. They are built as users' programs are, with no sanitizer.
+SUBJECTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/subjects/*.c))
+$(SUBJECTS): $(BUILD)/%: %.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) -O2 -pthread $< -lm -o $@
+$(BUILD)/tests/unit/live_test: | $(SUBJECTS)

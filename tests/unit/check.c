@@ -51,3 +51,9 @@ uint64_t next_random(uint64_t *seed)
     memcpy(seed, state, sizeof state);
     return high << 32 | low;
 }
+
+uint64_t test_effort(void)
+{
+    const char *text = getenv("SPROFD_TEST_EFFORT");
+    return text ? strtoull(text, NULL, 10) : 1;
+}

@@ -30,3 +30,6 @@ char *scratch_path(const char *name);
 
 /* The next number of the sequence that `seed` started. */
 uint64_t next_random(uint64_t *seed);
+
+/* How many times as thorough to be: SPROFD_TEST_EFFORT, or 1. */
+uint64_t test_effort(void);

@@ -1,0 +1,252 @@
+/* Run-ahead in the kernel, on running programs, checked trace by trace. */
+#include "tests/unit/check.h"
+
+#include <inttypes.h>
+#include <libgen.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/number.h"
+#include "collect/collector.h"
+#include "collect/sampler.h"
+#include "tests/unit/harness.h"
+#include "tests/unit/mappings.h"
+#include "tests/unit/stepper.h"
+
+enum { TRACES = 1500, UNAVAILABLE = 77 };
+
+struct live {
+    pid_t pid;
+    mapping_list mappings;
+    location marks[2]; /* the two places that the subject prints */
+    struct sampler *sampler;
+    struct collector *collector;
+    VECTOR(struct branch) truth;
+    void (*check)(struct live *, const struct branch *branches, uint32_t count, location start);
+    uint64_t faults, matches;
+};
+
+static void live_free(struct live *live)
+{
+    if (live->pid) {
+        kill(live->pid, SIGKILL);
+        waitpid(live->pid, NULL, 0);
+    }
+    collector_free(live->collector);
+    sampler_free(live->sampler);
+    vector_free(&live->mappings);
+    vector_free(&live->truth);
+}
+
+/* Here files are numbered by their inodes. */
+static location place_of(const struct live *live, uint64_t runtime_address)
+{
+    const struct mapping *mapping = mapping_at(&live->mappings, runtime_address);
+    assert_non_null(mapping);
+    return location_of((uint32_t)mapping->inode,
+                       (uint32_t)(runtime_address - mapping->start + mapping->file_offset));
+}
+
+static location renumbered(const struct live *live, location place)
+{
+    const struct code_file *file = collector_file(live->collector, location_file(place));
+    return location_of(file ? (uint32_t)file->key.inode : 0, location_offset(place));
+}
+
+/* False if the subject says that it cannot run here. */
+static bool start_subject(struct live *live, const char *name, const char *first,
+                          const char *second)
+{
+    auto_free char *self = realpath("/proc/self/exe", NULL);
+    auto_free char *path = string_format("%s/../subjects/%s", dirname(self), name);
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    if (!(live->pid = fork())) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        dup2(ends[1], STDOUT_FILENO);
+        execl(path, path, first, second, NULL);
+        _exit(127);
+    }
+    close(ends[1]);
+    auto_fclose FILE *output = fdopen(ends[0], "r");
+    uint64_t marks[2];
+    if (fscanf(output, "%" SCNx64 " %" SCNx64, &marks[0], &marks[1]) != 2) {
+        int status = 0;
+        waitpid(live->pid, &status, 0);
+        live->pid = 0;
+        assert_int_equal(WEXITSTATUS(status), UNAVAILABLE);
+        return false;
+    }
+    live->mappings = read_mappings(live->pid);
+    for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
+        live->marks[i] = place_of(live, marks[i]);
+    return true;
+}
+
+static void want_file(void *context, const struct file_request *request)
+{
+    collector_fetch_file(((struct live *)context)->collector, request);
+}
+
+static void see_trace(void *context, const struct trace *trace)
+{
+    struct live *live = context;
+    struct branch branches[MAX_BRANCHES];
+    for (uint32_t i = 0; i < trace->branch_count; i++)
+        branches[i] = (struct branch){renumbered(live, trace->branches[i].from),
+                                      renumbered(live, trace->branches[i].to)};
+    live->check(live, branches, trace->branch_count, renumbered(live, trace->start));
+}
+
+static const struct statistics *sample(struct live *live, uint32_t code_bytes, int signal)
+{
+    struct sampler_settings settings = {true, SOURCE_RUNAHEAD, .sizes.code_bytes = code_bytes};
+    assert_ok(sampler_new(&settings, &live->sampler));
+    assert_ok(collector_new(sampler_channels(live->sampler),
+                            &(struct collector_settings){want_file, see_trace, live},
+                            &live->collector));
+    sampler_set_period(live->sampler,
+                       MAX(101 * MICROSECOND, 8 * sampler_interrupt_ns(live->sampler)));
+    assert_ok(sampler_watch_process(live->sampler, live->pid));
+    uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + 60 * SECOND * test_effort();
+    while (collector_statistics(live->collector)->traces < TRACES * test_effort()) {
+        assert_true(clock_ns(CLOCK_MONOTONIC) < deadline_ns);
+        kill(live->pid, signal);
+        usleep(200);
+        collector_poll(live->collector);
+    }
+    sampler_stop(live->sampler);
+    return collector_statistics(live->collector);
+}
+
+static void learn_one_round(struct live *live)
+{
+    struct stepper stepper;
+    stepper_attach(&stepper, live->pid);
+    for (unsigned starts = 0; starts < 2;) {
+        location from = place_of(live, stepper.registers.rip);
+        if (!stepper_step(&stepper))
+            continue;
+        location to = place_of(live, stepper.registers.rip);
+        if (starts)
+            vector_push(&live->truth, {from, to});
+        starts += to == live->marks[0];
+    }
+    stepper_detach(&stepper);
+}
+
+static void check_is_a_true_stretch(struct live *live, const struct branch *branches,
+                                    uint32_t count, location start)
+{
+    const struct branch *truth = live->truth.items;
+    size_t length = live->truth.count;
+    if (!count || start == live->marks[1]) /* in the signal handler, which is a lone return */
+        return;
+    for (size_t first = 0; first < length; first++) {
+        uint32_t same = 0;
+        while (same < count && !memcmp(&branches[same], &truth[(first + same) % length], 16))
+            same++;
+        if (same == count && truth[(first + length - 1) % length].to <= start &&
+            start <= branches[0].from) {
+            live->matches += count;
+            return;
+        }
+    }
+    live->faults++;
+}
+
+static const struct statistics *check_periodic(struct live *live, const char *mode,
+                                               uint32_t code_bytes, int signal)
+{
+    assert_true(start_subject(live, "periodic", mode, NULL));
+    learn_one_round(live);
+    live->check = check_is_a_true_stretch;
+    const struct statistics *statistics = sample(live, code_bytes, signal);
+    print_message("%" PRIu64 " branches in %" PRIu64 " traces\n", live->matches,
+                  statistics->traces);
+    assert_int_equal(live->faults, 0);
+    assert_true(live->matches > TRACES);
+    return statistics;
+}
+
+TEST(every_trace_is_an_exact_stretch_of_what_the_program_does)
+{
+    skip_without_root();
+    SCOPED(live_free) struct live live = {0};
+    const struct statistics *statistics = check_periodic(&live, NULL, 0, 0);
+    assert_true(live.matches > 20 * statistics->traces);
+    assert_true(statistics->locked_ticks < statistics->ticks / 10);
+}
+
+TEST(a_process_with_threads_has_its_mappings_locked)
+{
+    skip_without_root();
+    SCOPED(live_free) struct live live = {0};
+    const struct statistics *statistics = check_periodic(&live, "threads", 0, 0);
+    assert_true(statistics->locked_ticks >= statistics->traces);
+}
+
+TEST(traces_stay_exact_among_signals)
+{
+    skip_without_root();
+    SCOPED(live_free) struct live live = {0};
+    check_periodic(&live, "signals", 0, SIGUSR1);
+}
+
+TEST(traces_stay_exact_while_a_small_cache_keeps_being_emptied)
+{
+    skip_without_root();
+    SCOPED(live_free) struct live live = {0};
+    assert_true(check_periodic(&live, NULL, 160 << 10, 0)->times_emptied > 3);
+}
+
+/* A trace may start just after the real CPU has read the word. Any later sight of it is a read. */
+static void check_word_is_unread(struct live *live, const struct branch *branches, uint32_t count,
+                                 location start)
+{
+    (void)start;
+    for (uint32_t i = 1; i < count; i++) {
+        live->matches += branches[i].to == live->marks[0];
+        live->faults += branches[i].to == live->marks[1];
+    }
+}
+
+static void check_guarded(const char *kind)
+{
+    skip_without_root();
+    const char *ways[] = {"mmap", "mremap", "thread"};
+    for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
+        SCOPED(live_free) struct live live = {.check = check_word_is_unread};
+        if (!start_subject(&live, "guarded", kind, ways[i]))
+            skip_because("this kernel does not offer such memory");
+        const struct statistics *statistics = sample(&live, 0, 0);
+        assert_int_equal(live.faults, 0);
+        assert_true(statistics->ends[END_CONDITION] > 10); /* it was met, */
+        assert_true(live.matches > TRACES);                /* and plain memory there was read */
+    }
+}
+
+TEST(a_perf_ring_buffer_over_hot_data_is_never_read)
+{
+    check_guarded("perf");
+}
+
+TEST(secret_memory_over_hot_data_is_never_read)
+{
+    check_guarded("secret");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_trace_is_an_exact_stretch_of_what_the_program_does),
+        cmocka_unit_test(a_process_with_threads_has_its_mappings_locked),
+        cmocka_unit_test(traces_stay_exact_among_signals),
+        cmocka_unit_test(traces_stay_exact_while_a_small_cache_keeps_being_emptied),
+        cmocka_unit_test(a_perf_ring_buffer_over_hot_data_is_never_read),
+        cmocka_unit_test(secret_memory_over_hot_data_is_never_read),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,73 @@
+/* The interpreter, compiled natively. It runs on the process and the translations in `native`. */
+#pragma once
+
+#include <sys/uio.h>
+
+#include "base/vector.h"
+#include "bpf/interpreter.h"
+#include "collect/channels.h"
+
+typedef VECTOR(struct region) region_list;
+
+static struct {
+    pid_t pid; /* 0 for this process */
+    const struct shared_arrays *arrays;
+    const region_list *regions;
+} native __attribute__((unused));
+
+INLINE long host_read(void *bytes, uint32_t size, uint64_t runtime_address)
+{
+    if (!native.pid)
+        return !memcpy(bytes, (void *)runtime_address, size);
+    return process_vm_readv(native.pid, &(struct iovec){bytes, size}, 1,
+                            &(struct iovec){(void *)runtime_address, size}, 1, 0) != size;
+}
+
+INLINE struct uop *host_op(const uint32_t *number)
+{
+    return *number < native.arrays->channels.op_count ? &native.arrays->ops[*number] : NULL;
+}
+
+INLINE const struct index_slot *host_slot(uint32_t number)
+{
+    return &native.arrays->slots[number & (native.arrays->channels.slot_count - 1)];
+}
+
+INLINE bool host_find_region(struct machine *m, uint64_t runtime_address, struct region *region)
+{
+    (void)m;
+    vector_for_each (each, native.regions) {
+        if (runtime_address >= each->start && runtime_address < each->end) {
+            *region = *each;
+            return true;
+        }
+    }
+    return false;
+}
+
+INLINE uint64_t host_time_ns(void)
+{
+    return 0;
+}
+
+INLINE void run_natively(struct machine *m)
+{
+    for (uint32_t burst = 0; burst < MAX_BURSTS && !has_ended(m); burst++)
+        run_burst(m, burst);
+    finish_trace(m);
+}
+
+/* Arrays in ordinary memory, for as long as the program lives. */
+INLINE const struct shared_arrays *native_arrays(void)
+{
+    static struct controls controls;
+    static struct uop ops[1 << 20];
+    static struct index_slot slots[1 << 19];
+    static const struct shared_arrays arrays = {
+        {.op_count = ARRAY_SIZE(ops), .slot_count = ARRAY_SIZE(slots)},
+        &controls,
+        NULL,
+        ops,
+        slots};
+    return &arrays;
+}
