@@ -90,18 +90,31 @@ def compare(label: list[str], commands: Mapping[str, Command], rounds: int) -> l
 
 
 def header(label: list[str], first: str, second: str) -> list[str]:
-    return [*label, *(cell for unit in ("CPU s", "MiB")
-                      for cell in (f"{first}, {unit}", f"{second}, {unit}", "Ratio"))]
+    return [
+        *label,
+        *(
+            cell
+            for unit in ("CPU s", "MiB")
+            for cell in (f"{first}, {unit}", f"{second}, {unit}", "Ratio")
+        ),
+    ]
 
 
 def conversion_rows(name: str, subject: Subject, folder: Path) -> list[list[str]]:
     ours, theirs = folder / "sprofd.prof", folder / "profgen.prof"
     return [
-        compare([name, label], {"sprofd": subject.sprofd(folder / file, "-o", ours),
-                                "LLVM": subject.profgen(option, folder / file, "-o", theirs)},
-                subject.rounds)
-        for label, file, option in (("perf script", "script", "--perfscript"),
-                                    ("counts", "counts", "--unsymbolized-profile"))
+        compare(
+            [name, label],
+            {
+                "sprofd": subject.sprofd(folder / file, "-o", ours),
+                "LLVM": subject.profgen(option, folder / file, "-o", theirs),
+            },
+            subject.rounds,
+        )
+        for label, file, option in (
+            ("perf script", "script", "--perfscript"),
+            ("counts", "counts", "--unsymbolized-profile"),
+        )
     ]
 
 
@@ -115,9 +128,14 @@ def merging_row(subject: Subject, folder: Path) -> list[str]:
         run(*subject.sprofd(folder / "part", "-o", profile))
     output = folder / "merged.prof"
     llvm: list[Word] = ["llvm-profdata-19", "merge", "--sample", "--text"]
-    return compare([f"{MERGED_PROFILES} profiles"],
-                   {"sprofd": [SPROFD, "convert", *profiles, "-o", output],
-                    "LLVM": [*llvm, *profiles, "-o", output]}, 5)
+    return compare(
+        [f"{MERGED_PROFILES} profiles"],
+        {
+            "sprofd": [SPROFD, "convert", *profiles, "-o", output],
+            "LLVM": [*llvm, *profiles, "-o", output],
+        },
+        5,
+    )
 
 
 def scaling_row(subject: Subject, folder: Path) -> list[str]:
@@ -132,15 +150,26 @@ def scaling_row(subject: Subject, folder: Path) -> list[str]:
 def main() -> None:
     subjects = {name: make() for name, make in selected(SUBJECTS).items()}
     folders = {name: make_inputs(name, subject) for name, subject in subjects.items()}
-    rows = [row for name in subjects for row in conversion_rows(name, subjects[name], folders[name])]
-    print_table(f"Converting {SAMPLES:,} samples of {walks.STACK_DEPTH} branches",
-                header(["Binary", "From"], "sprofd", "llvm-profgen"), rows)
+    rows = [
+        row for name in subjects for row in conversion_rows(name, subjects[name], folders[name])
+    ]
+    print_table(
+        f"Converting {SAMPLES:,} samples of {walks.STACK_DEPTH} branches",
+        header(["Binary", "From"], "sprofd", "llvm-profgen"),
+        rows,
+    )
     if "sqlite" in subjects:
         sqlite = subjects["sqlite"], folders["sqlite"]
-        print_table("Merging text profiles of SQLite",
-                    header(["Input"], "sprofd", "llvm-profdata"), [merging_row(*sqlite)])
-        print_table("Ten times the samples, at the same addresses",
-                    header(["Binary"], "Once", "Tenfold"), [scaling_row(*sqlite)])
+        print_table(
+            "Merging text profiles of SQLite",
+            header(["Input"], "sprofd", "llvm-profdata"),
+            [merging_row(*sqlite)],
+        )
+        print_table(
+            "Ten times the samples, at the same addresses",
+            header(["Binary"], "Once", "Tenfold"),
+            [scaling_row(*sqlite)],
+        )
 
 
 if __name__ == "__main__":

@@ -39,7 +39,9 @@ class Code:
         listing = run("llvm-objdump-19", "-d", "--no-show-raw-insn", "-j", ".text", binary).stdout
         rows = INSTRUCTION.findall(listing)
         self.branches = [
-            Branch(int(address, 16), mnemonic, int(target, 16) if target else None, int(after[0], 16))
+            Branch(
+                int(address, 16), mnemonic, int(target, 16) if target else None, int(after[0], 16)
+            )
             for (address, mnemonic, target), after in zip(rows, rows[1:])
             if mnemonic.startswith(("j", "call", "ret", "ud2", "hlt", "int3"))
         ]
@@ -54,7 +56,7 @@ class Code:
 
 
 def walk(code: Code, chosen: list[int], seeded: random.Random) -> Iterator[tuple[int, int]]:
-    """Taken branches from the start of a function on. Calls to others than `chosen` leave the file."""
+    """Taken branches from the start of a function on. Calls beyond `chosen` leave the file."""
     # A few functions are much hotter than the rest.
     at, stack = chosen[int(len(chosen) * seeded.random() ** 3)], list[int]()
     yield OUTSIDE, at
@@ -83,8 +85,10 @@ def mapping_line(binary: Path) -> str:
         int(field, 16) for field in re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+) \w+ R E", headers)[0]
     )
     start, size = LOAD_ADDRESS + address // PAGE * PAGE, (size // PAGE + 2) * PAGE
-    return (f"PERF_RECORD_MMAP2 1/1: [{start:#x}({size:#x}) @ {offset // PAGE * PAGE:#x} 00:00 0 0]: "
-            f"r-xp {binary}\n")
+    return (
+        f"PERF_RECORD_MMAP2 1/1: [{start:#x}({size:#x}) @ {offset // PAGE * PAGE:#x} 00:00 0 0]: "
+        f"r-xp {binary}\n"
+    )
 
 
 def write_script(binary: Path, symbols: Path, functions: int, samples: int, output: Path) -> None:
@@ -98,6 +102,8 @@ def write_script(binary: Path, symbols: Path, functions: int, samples: int, outp
             stack: list[tuple[int, int]] = []
             while len(stack) < STACK_DEPTH:
                 stack += islice(walk(code, chosen, seeded), STACK_DEPTH - len(stack))
-            records = (f" {LOAD_ADDRESS + start:#x}/{LOAD_ADDRESS + end:#x}/P/-/-/0 "
-                       for start, end in reversed(stack))
+            records = (
+                f" {LOAD_ADDRESS + start:#x}/{LOAD_ADDRESS + end:#x}/P/-/-/0 "
+                for start, end in reversed(stack)
+            )
             script.write(f"{LOAD_ADDRESS + stack[-1][1]:16x}{''.join(records)}\n")

@@ -10,6 +10,7 @@ struct reader {
     uint32_t pid;
     bool has_address; /* of a sample that will be a timer sample unless branches follow */
     uint64_t runtime_address;
+    bool has_call_chains;
 };
 
 bool perf_script_recognize(struct cursor start)
@@ -189,8 +190,10 @@ static struct error *read_line(struct reader *reader, const char *line)
         end_sample(reader);
         return NULL;
     }
-    if (*line == '\t')
+    if (*line == '\t') {
+        reader->has_call_chains = true;
         return NULL;
+    }
     end_sample(reader);
     const char *records = read_heading(reader, line);
     const char *event = *records ? NULL : strstr(line, "PERF_RECORD_");
@@ -213,5 +216,11 @@ struct error *perf_script_read(struct input *input, struct recording *recording)
         error = read_line(&reader, line);
     end_sample(&reader);
     vector_free(&reader.records);
-    return error ? error : input_failure(input);
+    TRY(error ? error : input_failure(input));
+    if (reader.has_call_chains && !recording->totals.samples)
+        return error_cure(
+            error_new("%s: its samples have call chains, but no branches or addresses",
+                      input->name),
+            "Run 'perf script' again with -G, or convert the perf.data itself.");
+    return NULL;
 }

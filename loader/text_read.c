@@ -21,7 +21,7 @@ struct reader {
 
 static struct error *expected(const char *form, const char *line)
 {
-    return error_cure(error_new("expected '%s', found '%.80s'", form, line),
+    return error_cure(error_new("expected %s, found '%.80s'", form, line),
                       "Correct the line, or make the profile again.");
 }
 
@@ -144,7 +144,8 @@ static struct error *read_body_line(struct reader *reader, const char *line, siz
     uint32_t node = reader->open_nodes.items[reader->open_nodes.count - 1];
     struct location location;
     if (!scan_location(&text, &location))
-        return expected("OFFSET[.DISCRIMINATOR]: ', with an offset up to 65535, then 'COUNT", line);
+        return expected("OFFSET[.DISCRIMINATOR] with an offset up to 65535, a colon and a space",
+                        line);
     if (isdigit((unsigned char)*text))
         return read_counts(reader, node, location, text)
                    ? NULL
@@ -153,7 +154,7 @@ static struct error *read_body_line(struct reader *reader, const char *line, siz
     size_t length = strlen(text);
     uint64_t total;
     if (*text == ' ' || !take_last_number(text, &length, &total) || !length)
-        return expected("OFFSET: COUNT' or 'OFFSET: INLINEE:TOTAL", line);
+        return expected("OFFSET: COUNT or OFFSET: INLINEE:TOTAL", line);
     uint32_t name = string_pool_add(&reader->profile->names, text, length);
     open_node(reader, (struct node_key){node, name, location}, total, 0);
     return NULL;

@@ -1,13 +1,26 @@
-"""However a program is linked and wherever its debug info lies, it gives its plain twin's profile."""
+"""However it is linked and wherever its debug info lies, a program gives its twin's profile."""
 
+import functools
 import http.server
 import os
+import re
 import shutil
 import threading
 
 import pytest
-from profiles import *
-from support import needs_program
+from profiles import (
+    GCC_FLAGS,
+    MACHINE,
+    SOURCES,
+    convert,
+    needs_x86,
+    parse,
+    profile_of,
+    trace,
+    traced,
+    write,
+)
+from support import PROFILING_FLAGS, build, needs_program, run, sprofd
 
 pytestmark = needs_x86
 
@@ -27,8 +40,13 @@ def machine_part(text):
 def shape_of(functions):
     """Which lines ran and what they called. Where samples begin and end moves counts by a few."""
     return {
-        name: [({at for at, count in node.lines.items() if count}, {at: set(site) for at, site in node.calls.items()})
-               for node in function.walk()]
+        name: [
+            (
+                {at for at, count in node.lines.items() if count},
+                {at: set(site) for at, site in node.calls.items()},
+            )
+            for node in function.walk()
+        ]
         for name, function in functions.items()
     }
 
@@ -63,7 +81,9 @@ def build_machine(folder, flags, compiler="clang-19", name="machine"):
         "-fuse-ld=gold -ffunction-sections -Wl,--gc-sections -gdwarf-4",
         "-fuse-ld=lld-19 -ffunction-sections -Wl,--gc-sections",
         "-fuse-ld=lld-19 -no-pie -Wl,--no-rosegment",
-        pytest.param("-fuse-ld=mold -ffunction-sections -Wl,--gc-sections", marks=needs_program("mold")),
+        pytest.param(
+            "-fuse-ld=mold -ffunction-sections -Wl,--gc-sections", marks=needs_program("mold")
+        ),
         "-ffunction-sections -Wl,--gc-sections -gdwarf-4",
         "-gdwarf-4 -fdebug-ranges-base-address",
         "-gdwarf64",
@@ -83,8 +103,15 @@ def test_clang_build_gives_its_plain_twins_profile(flags, tmp_path):
 
 @pytest.mark.parametrize(
     "flags",
-    ["-gdwarf-2", "-gdwarf-3", "-gdwarf-4", "-gsplit-dwarf", "-gsplit-dwarf -gdwarf-4",
-     "-gsplit-dwarf -fdebug-types-section", "-ffunction-sections -Wl,--gc-sections"],
+    [
+        "-gdwarf-2",
+        "-gdwarf-3",
+        "-gdwarf-4",
+        "-gsplit-dwarf",
+        "-gsplit-dwarf -gdwarf-4",
+        "-gsplit-dwarf -fdebug-types-section",
+        "-ffunction-sections -Wl,--gc-sections",
+    ],
 )
 def test_gcc_build_gives_its_plain_twins_profile(flags, tmp_path):
     assert_is_twin(profile_of(build_machine(tmp_path, flags, "gcc")), "gcc")
@@ -93,10 +120,17 @@ def test_gcc_build_gives_its_plain_twins_profile(flags, tmp_path):
 def test_dwarf_2_to_5_mix_in_one_file(tmp_path):
     sources = [*MACHINE, write(tmp_path / "spare.c", "int spare(int a) { return a + 1; }\n")]
     objects = [
-        build(tmp_path / f"{version}.o", source, flags=[*GCC_FLAGS, "-c", f"-gdwarf-{version}"], compiler="gcc")
+        build(
+            tmp_path / f"{version}.o",
+            source,
+            flags=[*GCC_FLAGS, "-c", f"-gdwarf-{version}"],
+            compiler="gcc",
+        )
         for version, source in zip((5, 2, 4, 3), sources)
     ]
-    assert_is_twin(profile_of(build(tmp_path / "machine", *objects, compiler="gcc", flags=[])), "gcc")
+    assert_is_twin(
+        profile_of(build(tmp_path / "machine", *objects, compiler="gcc", flags=[])), "gcc"
+    )
 
 
 @pytest.mark.parametrize("flags", ["-gdwarf-5", "-gdwarf-4", "-gdwarf-5 -fdebug-macro"])
@@ -118,7 +152,10 @@ def test_missing_or_stale_dwo_is_named(tmp_path):
 
 
 def test_several_executable_segments(tmp_path):
-    script = write(tmp_path / "far.ld", "SECTIONS { .far 0x900000 : { operations.o(.text) } } INSERT AFTER .bss;\n")
+    script = write(
+        tmp_path / "far.ld",
+        "SECTIONS { .far 0x900000 : { operations.o(.text) } } INSERT AFTER .bss;\n",
+    )
     program = build_machine(tmp_path, f"-Wl,-T,{script}")
     assert run("readelf", "-lW", program).stdout.count("R E") == 2
     assert_is_twin(profile_of(program))
@@ -143,18 +180,31 @@ def test_two_processes_at_different_load_addresses(tmp_path):
 
 
 def test_shared_library_mapped_twice(tmp_path):
-    flags = [*PROFILING_FLAGS, "-shared", "-fPIC", "-fno-semantic-interposition", "-Wl,-Bsymbolic",
-             "-nostdlib", "-Wl,--defsym=abort=twice"]
+    flags = [
+        *PROFILING_FLAGS,
+        "-shared",
+        "-fPIC",
+        "-fno-semantic-interposition",
+        "-Wl,-Bsymbolic",
+        "-nostdlib",
+        "-Wl,--defsym=abort=twice",
+    ]
     library = build(tmp_path / "libmachine.so", *MACHINE[1:], flags=flags)
-    script = trace(build(tmp_path / "two_loads", SOURCES / "two_loads.c", flags=["-D_GNU_SOURCE"]), library)
+    script = trace(
+        build(tmp_path / "two_loads", SOURCES / "two_loads.c", flags=["-D_GNU_SOURCE"]), library
+    )
     assert script.read_text().count("libmachine.so") == 2
     assert_is_twin(convert(library, script), times=2)
 
 
-@pytest.mark.parametrize("compiler, flags", [("gcc", "-flto"), ("clang-19", "-flto -fuse-ld=lld-19")])
+@pytest.mark.parametrize(
+    "compiler, flags", [("gcc", "-flto"), ("clang-19", "-flto -fuse-ld=lld-19")]
+)
 def test_references_across_units_under_lto(compiler, flags, tmp_path):
     functions = parse(profile_of(build_machine(tmp_path, flags, compiler)))
-    inlined = {name: node for node in functions["step"].walk() for (_, name), node in node.inlinees.items()}
+    inlined = {
+        name: node for node in functions["step"].walk() for (_, name), node in node.inlinees.items()
+    }
     assert {"square", "mix"} <= set(inlined)
     assert {int(at.split(".")[0]) for at in inlined["square"].lines} <= {1, 2}
 
@@ -196,7 +246,9 @@ def test_debuglink_without_a_build_id_is_checked_by_its_checksum(tmp_path):
 def test_build_id_folder_holds_the_debug_file(tmp_path):
     program, script = traced("machine")
     name = build_id(program)
-    stripped = strip_into(tmp_path, tmp_path / "debug" / ".build-id" / name[:2] / f"{name[2:]}.debug")
+    stripped = strip_into(
+        tmp_path, tmp_path / "debug" / ".build-id" / name[:2] / f"{name[2:]}.debug"
+    )
     environment = {**os.environ, "SPROFD_DEBUG_DIRS": f"{tmp_path}/none:{tmp_path}/debug"}
     assert convert(stripped, script, env=environment) == convert(program, script)
 
@@ -290,5 +342,17 @@ def test_truncated_binary_is_refused(tmp_path):
 def test_damaged_debug_info_is_refused(section, tmp_path):
     program, script = traced("machine")
     (tmp_path / "junk").write_bytes(b"\x40\0\0\0" + b"\x7e" * 9)
-    run("objcopy", f"--update-section=.debug_{section}={tmp_path}/junk", program, tmp_path / "machine")
+    run(
+        "objcopy",
+        f"--update-section=.debug_{section}={tmp_path}/junk",
+        program,
+        tmp_path / "machine",
+    )
     assert "cannot read the debug info" in refusal(tmp_path / "machine", script)
+
+
+def test_entries_nested_past_the_limit_are_refused(tmp_path):
+    body = "{ volatile int inner = 0;" * 1100 + "}" * 1100
+    source = write(tmp_path / "deep.c", f"int main(void) {body}\n")
+    program = build(tmp_path / "deep", source, flags=["-g", "-fbracket-depth=2000"])
+    assert "nested more than 1000 deep" in refusal(program, trace(program))

@@ -1,9 +1,11 @@
 """Counts become the profile that llvm-profgen makes of them, but for what differs on purpose."""
 
 import random
+import re
 
 import pytest
-from profiles import *
+from profiles import MACHINE, addresses, convert, llvm_text, needs_x86, parse, trace, traced, write
+from support import PROFILING_FLAGS, build, run, sprofd
 
 pytestmark = needs_x86
 
@@ -102,7 +104,12 @@ def test_arm64_is_counted_as_llvm_profgen_counts_it(tmp_path):
     code = run("llvm-objdump-19", "-d", "--no-show-raw-insn", library).stdout
     loop_end, loop_start = re.findall(r"(\w+):\s+b\.ne\s+0x(\w+)", code)[-1]
     call, callee = re.search(r"(\w+):\s+bl\s+0x(\w+)", code).groups()
-    records = [(f"{int(call, 16) + 4:x}", callee), (call, call), *[(loop_end, loop_start)] * 3, (call, callee)]
+    records = [
+        (f"{int(call, 16) + 4:x}", callee),
+        (call, call),
+        *[(loop_end, loop_start)] * 3,
+        (call, callee),
+    ]
     line = " ".join(f"0x{start}/0x{end}/P/-/-/0" for start, end in records)
     script = write(tmp_path / "script", f" {callee} {line}\n")
     functions = assert_raw_equals_profgen(library, script, tmp_path)

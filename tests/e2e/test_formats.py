@@ -4,12 +4,34 @@ import json
 import os
 import pty
 import random
+import re
 import resource
+import shutil
 import signal
+from pathlib import Path
 
 import pytest
-from profiles import *
-from support import PUBLIC_DATA, needs_program, needs_public_data
+from profiles import (
+    MACHINE,
+    SOURCES,
+    addresses,
+    clang_remarks,
+    convert,
+    llvm_text,
+    needs_x86,
+    profile_of,
+    traced,
+    write,
+)
+from support import (
+    PROFILING_FLAGS,
+    PUBLIC_DATA,
+    build,
+    needs_program,
+    needs_public_data,
+    run,
+    sprofd,
+)
 
 TWINS = [SOURCES / "twins.c"]
 TWIN_NAMES = ['-DFIRST="often"', '-DSECOND="seldom"']
@@ -25,7 +47,8 @@ def random_profile(seed):
 
     def body(depth):
         for _ in range(seeded.randrange(1, 6)):
-            start = f"{' ' * depth}{seeded.choice([0, 1, 2, 65535])}{seeded.choice(['', '.1', '.70000'])}:"
+            offset = seeded.choice([0, 1, 2, 65535])
+            start = f"{' ' * depth}{offset}{seeded.choice(['', '.1', '.70000'])}:"
             if depth < 4 and seeded.random() < 0.3:
                 yield f"{start} {seeded.choice(names)}:{count()}"
                 yield from body(depth + 1)
@@ -33,7 +56,9 @@ def random_profile(seed):
                 targets = (f" {seeded.choice(names)}:{count()}" for _ in range(seeded.randrange(3)))
                 yield f"{start} {count()}{''.join(targets)}"
 
-    lines = (line for _ in range(6) for line in [f"{seeded.choice(names)}:{count()}:{count()}", *body(1)])
+    lines = (
+        line for _ in range(6) for line in [f"{seeded.choice(names)}:{count()}:{count()}", *body(1)]
+    )
     return "\n".join(lines) + "\n"
 
 
@@ -62,7 +87,11 @@ def test_merging_saturates(tmp_path):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_extbinary_round_trips_through_llvm_with_the_same_summary(seed, tmp_path):
-    text, ours, theirs = write(tmp_path / "text", random_profile(seed)), tmp_path / "a", tmp_path / "b"
+    text, ours, theirs = (
+        write(tmp_path / "text", random_profile(seed)),
+        tmp_path / "a",
+        tmp_path / "b",
+    )
     merged(text, "--format", "extbinary", "-o", ours)
     compression = ["--compress-all-sections"] * (seed % 2)
     run("llvm-profdata-19", "merge", "--sample", "--extbinary", *compression, text, "-o", theirs)
@@ -88,7 +117,9 @@ def test_md5_names_equal_llvms_and_merge_only_with_their_kind(tmp_path):
 def test_clang_promotes_with_extbinary(options, tmp_path):
     program = build(tmp_path / "twins", *TWINS, flags=PROFILING_FLAGS + TWIN_NAMES)
     profile_of(program, "--format", "extbinary", *options, "-o", tmp_path / "prof")
-    promoted, _ = clang_remarks(tmp_path / "prof", *TWINS, flags=TWIN_NAMES, output=tmp_path / "next")
+    promoted, _ = clang_remarks(
+        tmp_path / "prof", *TWINS, flags=TWIN_NAMES, output=tmp_path / "next"
+    )
     assert promoted == {"often", "seldom"}
 
 
@@ -105,8 +136,16 @@ def test_symbol_list_makes_a_function_that_never_ran_cold(tmp_path):
 @needs_x86
 def test_flow_sensitive_discriminators_are_marked_and_asked_for_again(tmp_path):
     flags = [*PROFILING_FLAGS, "-mllvm", "-enable-fs-discriminator"]
-    profile_of(build(tmp_path / "machine", *MACHINE, flags=flags), "--format", "extbinary", "-o", tmp_path / "prof")
-    sections = run("llvm-profdata-19", "show", "--sample", "--show-sec-info-only", tmp_path / "prof")
+    profile_of(
+        build(tmp_path / "machine", *MACHINE, flags=flags),
+        "--format",
+        "extbinary",
+        "-o",
+        tmp_path / "prof",
+    )
+    sections = run(
+        "llvm-profdata-19", "show", "--sample", "--show-sec-info-only", tmp_path / "prof"
+    )
     assert "fs-discriminator" in sections.stdout
     assert "-mllvm -enable-fs-discriminator" in sprofd("flags", tmp_path / "prof").stdout
 
@@ -119,7 +158,12 @@ def test_gcc_accepts_its_format_and_promotes(tmp_path):
     flags = sprofd("flags", tmp_path / "afdo").stdout.split()
     assert f"-fauto-profile={tmp_path}/afdo" in flags
     run("gcc", "-O2", *flags, "-fdump-tree-optimized=code", *TWINS, "-o", "next", cwd=tmp_path)
-    dispatch = (tmp_path / "code").read_text().partition(";; Function dispatch")[2].partition(";; Function")[0]
+    dispatch = (
+        (tmp_path / "code")
+        .read_text()
+        .partition(";; Function dispatch")[2]
+        .partition(";; Function")[0]
+    )
     assert re.search(r"== first\b", dispatch)
     run(tmp_path / "next")
 
@@ -135,8 +179,11 @@ def test_gcc_is_given_no_target_that_it_would_cut_to_a_twins_name(tmp_path):
 def test_bolt_optimizes_with_its_format(tmp_path):
     program = build(tmp_path / "machine", *MACHINE, flags=["-O2", "-Wl,-q"])
     profile_of(program, "--format", "bolt", "-o", tmp_path / "lines")
-    said = run("llvm-bolt-19", program, "--pa", "-p", tmp_path / "lines", "-o", tmp_path / "bolted",
-               "-reorder-blocks=ext-tsp", "-print-profile", "-print-only=negate", "-print-cfg").stdout
+    perf2bolt = Path(shutil.which("llvm-bolt-19")).resolve().with_name("perf2bolt")
+    said = run(perf2bolt, "--pa", "-p", "lines", "-o", "fdata", program, cwd=tmp_path).stdout
+    options = "-data=fdata -reorder-blocks=ext-tsp -reorder-functions=cdsort"
+    options += " -print-only=negate -print-cfg"
+    said += run("llvm-bolt-19", program, "-o", "bolted", *options.split(), cwd=tmp_path).stdout
     assert float(re.search(r"mismatching .* \((.*)%\)", said)[1]) < 2  # those in the start-up code
     assert re.search(r"Exec Count +: 1[01]\n", said)
     run(tmp_path / "bolted")
@@ -146,9 +193,15 @@ def test_bolt_optimizes_with_its_format(tmp_path):
 def test_linker_follows_the_order_of_symbols(tmp_path):
     flags = ["-O2", "-ffunction-sections", "-fuse-ld=lld", "-B/usr/lib/llvm-19/bin"]
     source = SOURCES / "clones.c"
-    order = profile_of(build(tmp_path / "first", source, flags=[*flags, "-g"], compiler="gcc"), "--format", "order")
+    order = profile_of(
+        build(tmp_path / "first", source, flags=[*flags, "-g"], compiler="gcc"), "--format", "order"
+    )
     names = [name for name in order.split() if re.match("main|by_field|with_|included", name)]
-    assert names.index("main") < names.index("included") and "by_field.constprop.0.isra.0" in names and ".cold" not in order
+    assert (
+        names.index("main") < names.index("included")
+        and "by_field.constprop.0.isra.0" in names
+        and ".cold" not in order
+    )
     option = f"-Wl,--symbol-ordering-file={write(tmp_path / 'order', order)}"
     placed = addresses(build(tmp_path / "next", source, flags=[*flags, option], compiler="gcc"))
     assert sorted(names, key=placed.get) == names
@@ -158,7 +211,9 @@ def test_linker_follows_the_order_of_symbols(tmp_path):
 def test_pprof_shows_lines_and_inlined_calls(tmp_path):
     text = write(tmp_path / "text", SMALL.replace("helper", "_Z6helperi"))
     merged(text, "--format", "pprof", "-o", tmp_path / "pb.gz")
-    top = run("go", "tool", "pprof", "-top", tmp_path / "pb.gz", env={**os.environ, "HOME": tmp_path}).stdout
+    top = run(
+        "go", "tool", "pprof", "-top", tmp_path / "pb.gz", env={**os.environ, "HOME": tmp_path}
+    ).stdout
     assert re.search(r" 5 .* 9 +100% +main\n +4 .* 4 .* helper \(inline\)", top)
 
 
@@ -169,13 +224,28 @@ def test_any_mix_of_inputs_merges(tmp_path):
     for format in "counts", "unsymbolized", "text", "extbinary":
         files.append(tmp_path / format)
         convert(program, script, "--format", format, "-o", files[-1])
-    assert convert(program, *files) == convert(program, "-w", f"5,{script}") == convert(program, *files[::-1])
+    assert (
+        convert(program, *files)
+        == convert(program, "-w", f"5,{script}")
+        == convert(program, *files[::-1])
+    )
     assert merged(tmp_path / "counts") == convert(program, script)
-    assert "holds addresses, and a profile has none" in refusal(tmp_path / "text", "--format", "bolt")
+    assert "holds addresses, and a profile has none" in refusal(
+        tmp_path / "text", "--format", "bolt"
+    )
 
 
-MALFORMED = {"bad_discriminator_value": 2, "bad_fn_header": 1, "bad_line_values": 2, "bad_sample_line": 3, "bad_samples": 2}
-UNSUPPORTED = {"profile-context-tracker": "context-sensitive", "pseudo-probe-profile": "pseudo-probe"}
+MALFORMED = {
+    "bad_discriminator_value": 2,
+    "bad_fn_header": 1,
+    "bad_line_values": 2,
+    "bad_sample_line": 3,
+    "bad_samples": 2,
+}
+UNSUPPORTED = {
+    "profile-context-tracker": "context-sensitive",
+    "pseudo-probe-profile": "pseudo-probe",
+}
 
 
 @needs_public_data
@@ -213,7 +283,10 @@ def test_how_a_profile_was_saved_changes_nothing(tmp_path):
         (b"f:1:1\n 65536.1: 1\n", ":2: expected"),
         (b"f:1:1\n 1: 18446744073709551616\n", ":2: expected"),
         (b"f:1:1\n 1: 1\0\n", ":2: a zero byte"),
-        (b"f:1:1\n" + b"".join(b" " * depth + b"1: f:1\n" for depth in range(1, 1100)), ":1002: the profile is past the limits"),
+        (
+            b"f:1:1\n" + b"".join(b" " * depth + b"1: f:1\n" for depth in range(1, 1100)),
+            ":1002: the profile is past the limits",
+        ),
         (b"f:1:1\n 1: 1" + b" g:1" * (5 << 20), ":2: the line is longer than the limit"),
         (b"\x7fELF", "Name a binary with --binary"),
     ],
@@ -241,14 +314,23 @@ def test_full_disk_leaves_the_output_whole(tmp_path):
 def test_binary_format_never_goes_to_a_terminal(tmp_path):
     ours, theirs = pty.openpty()
     with open(ours), open(theirs):
-        assert "not for a terminal" in refusal(write(tmp_path / "text", SMALL), "--format", "gcc", "-o", os.ttyname(theirs))
+        assert "not for a terminal" in refusal(
+            write(tmp_path / "text", SMALL), "--format", "gcc", "-o", os.ttyname(theirs)
+        )
 
 
 def test_flags_suit_the_compiler_and_the_profile(tmp_path):
     assert sprofd("flags").stdout == "-g -fdebug-info-for-profiling\n"
     write(tmp_path / "a b.prof", SMALL)
     flags = json.loads(sprofd("flags", "--json", "a b.prof", cwd=tmp_path).stdout)["flags"]
-    assert flags == ["-g", "-fdebug-info-for-profiling", f"-fprofile-sample-use={tmp_path}/a b.prof"]
+    assert flags == [
+        "-g",
+        "-fdebug-info-for-profiling",
+        f"-fprofile-sample-use={tmp_path}/a b.prof",
+    ]
     assert f"'{flags[-1]}'" in sprofd("flags", tmp_path / "a b.prof").stdout
-    assert "--format gcc" in sprofd("flags", "--compiler", "GCC", tmp_path / "a b.prof", status=1).stderr
+    assert (
+        "--format gcc"
+        in sprofd("flags", "--compiler", "GCC", tmp_path / "a b.prof", status=1).stderr
+    )
     assert "unknown compiler" in sprofd("flags", "--compiler", "icc", status=2).stderr

@@ -1,8 +1,20 @@
 """From a running program, by way of `record`, to what the compiler does with its profile."""
 
+from pathlib import Path
+
 import pytest
-from profiles import *
-from support import needs_root
+from profiles import (
+    MACHINE,
+    SHAPES,
+    SOURCES,
+    clang_remarks,
+    convert,
+    llvm_text,
+    needs_x86,
+    parse,
+    write,
+)
+from support import PROFILING_FLAGS, build, needs_root, run, sprofd
 
 pytestmark = [needs_root, needs_x86]
 
@@ -21,8 +33,14 @@ def test_raw_profile_of_live_counts_equals_llvm_profgens(name, rounds, tmp_path)
     program = build(tmp_path / name, *{"machine": MACHINE, "shapes": SHAPES}[name])
     counts = record(program, "--format", "counts", rounds=rounds)
     text = write(tmp_path / "text", convert(program, counts, "--raw", "--format", "unsymbolized"))
-    run("llvm-profgen-19", f"--binary={program}", f"--unsymbolized-profile={text}", "--format=text",
-        "-o", tmp_path / "expected")
+    run(
+        "llvm-profgen-19",
+        f"--binary={program}",
+        f"--unsymbolized-profile={text}",
+        "--format=text",
+        "-o",
+        tmp_path / "expected",
+    )
     assert convert(program, counts, "--raw") == llvm_text(tmp_path / "expected")
     assert "impossible" not in sprofd("convert", counts).stderr
 

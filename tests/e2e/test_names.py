@@ -2,10 +2,27 @@
 
 import json
 import os
+import re
+from pathlib import Path
 
 import pytest
-from profiles import *
-from support import needs_program
+from profiles import (
+    GCC_FLAGS,
+    MACHINE,
+    SHAPES,
+    SOURCES,
+    addresses,
+    clang_remarks,
+    convert,
+    llvm_text,
+    needs_x86,
+    parse,
+    profile_of,
+    trace,
+    traced,
+    write,
+)
+from support import PROFILING_FLAGS, build, needs_program, run, sprofd
 
 pytestmark = needs_x86
 
@@ -33,8 +50,12 @@ def test_clang_promotes_and_inlines_and_the_next_profile_nests(tmp_path):
     second = profile_of(Path(f"{program}.next"))
     nested = {name: node for (_, name), node in parse(second)["dispatch"].inlinees.items()}
     assert [max(nested[name].lines.values()) for name in ("often", "seldom")] == [60, 30]
-    again = clang_remarks(write(tmp_path / "second.prof", second), SOURCES / "twins.c", flags=flags,
-                          output=tmp_path / "third")
+    again = clang_remarks(
+        write(tmp_path / "second.prof", second),
+        SOURCES / "twins.c",
+        flags=flags,
+        output=tmp_path / "third",
+    )
     assert again[0] == {"often", "seldom"}
 
 
@@ -54,8 +75,17 @@ def test_name_with_a_suffix_is_stripped_and_gets_its_profile(tmp_path):
     assert entries(program, "foo")["foo"]["function"] == "foo.suffix"
     assert "foo.suffix" in rebuild(program, SOURCES / "twins.c", flags=flags)[0]
 
-    code = run("clang-19", "-O2", *flags, *sprofd("flags", f"{program}.prof").stdout.split(), "-S",
-               "-emit-llvm", "-o", "-", SOURCES / "twins.c").stdout
+    code = run(
+        "clang-19",
+        "-O2",
+        *flags,
+        *sprofd("flags", f"{program}.prof").stdout.split(),
+        "-S",
+        "-emit-llvm",
+        "-o",
+        "-",
+        SOURCES / "twins.c",
+    ).stdout
     node = re.search(r"define .*@foo\.suffix\(.*!prof (!\d+)", code)[1]
     entry_count = int(re.search(rf'{node} = !{{!"function_entry_count", i64 (-?\d+)', code)[1])
     assert entry_count >= 0
@@ -78,8 +108,9 @@ def test_ambiguous_stripped_name_is_null_and_the_wrong_twin_is_never_promoted(tm
     assert site == pytest.approx({"foo.b": 60, "foo.a": 30}, abs=3)
 
     only_b = re.sub(r" foo\.a:\d+", "", profile_of(program))
-    promoted, _ = clang_remarks(write(tmp_path / "prof", only_b), SOURCES / "twins.c", flags=flags,
-                                output=tmp_path / "next")
+    promoted, _ = clang_remarks(
+        write(tmp_path / "prof", only_b), SOURCES / "twins.c", flags=flags, output=tmp_path / "next"
+    )
     assert promoted == {"foo.b"}
 
 
@@ -110,8 +141,12 @@ def statics(folder, *flags, compiler="clang-19"):
     base = [*(PROFILING_FLAGS if "clang" in compiler else GCC_FLAGS), *flags]
     units = {"left": ["-DFACTOR=3", "-DWITH_MAIN"], "right": ["-DFACTOR=5"]}
     objects = [
-        build(folder / f"{unit}.o", write(folder / f"{unit}.c", f'#include "{SOURCES}/statics.c"\n'),
-              flags=[*base, "-c", f"-DUNIT={unit}", *defines], compiler=compiler)
+        build(
+            folder / f"{unit}.o",
+            write(folder / f"{unit}.c", f'#include "{SOURCES}/statics.c"\n'),
+            flags=[*base, "-c", f"-DUNIT={unit}", *defines],
+            compiler=compiler,
+        )
         for unit, defines in units.items()
     ]
     return build(folder / "statics", *objects, flags=base, compiler=compiler)
@@ -119,8 +154,15 @@ def statics(folder, *flags, compiler="clang-19"):
 
 @pytest.mark.parametrize(
     "compiler, flags",
-    [("clang-19", ""), ("clang-19", "-Wl,--discard-all"), ("clang-19", "-gline-tables-only"),
-     ("clang-19", "-flto -fuse-ld=lld-19"), ("gcc", ""), ("gcc", "-flto")],
+    [
+        ("clang-19", ""),
+        ("clang-19", "-Wl,--discard-all"),
+        ("clang-19", "-gline-tables-only"),
+        ("clang-19", "-flto -fuse-ld=lld-19"),
+        ("clang-19", "-flto=thin -fuse-ld=lld-19"),
+        ("gcc", ""),
+        ("gcc", "-flto"),
+    ],
 )
 def test_same_named_statics_are_named_only_by_callers_in_their_unit(compiler, flags, tmp_path):
     program = statics(tmp_path, *flags.split(), compiler=compiler)
@@ -137,7 +179,9 @@ def test_unique_names_tell_statics_apart(tmp_path):
 
 
 def test_static_that_thin_lto_renamed_keeps_its_source_name(tmp_path):
-    program = build(tmp_path / "machine", *MACHINE, flags=[*PROFILING_FLAGS, "-flto=thin", "-fuse-ld=lld-19"])
+    program = build(
+        tmp_path / "machine", *MACHINE, flags=[*PROFILING_FLAGS, "-flto=thin", "-fuse-ld=lld-19"]
+    )
     assert any(name.startswith("step.llvm.") for name in addresses(program))
     text = profile_of(program)
     assert parse(text)["step"].head >= 70 and ".llvm." not in text
@@ -154,8 +198,12 @@ def test_static_that_thin_lto_renamed_keeps_its_source_name(tmp_path):
 )
 def test_folded_functions_are_null_and_an_alias_is_not(compiler, flags, tmp_path):
     base = PROFILING_FLAGS if "clang" in compiler else GCC_FLAGS
-    program = build(tmp_path / "folded", SOURCES / "folded.c", compiler=compiler,
-                    flags=[*base, "-ffunction-sections", *flags.split()])
+    program = build(
+        tmp_path / "folded",
+        SOURCES / "folded.c",
+        compiler=compiler,
+        flags=[*base, "-ffunction-sections", *flags.split()],
+    )
     functions = parse(profile_of(program))
     assert functions["main"].targets == {"original"}
     (survivor,) = {"metres", "grams"} & set(functions)
@@ -164,11 +212,33 @@ def test_folded_functions_are_null_and_an_alias_is_not(compiler, flags, tmp_path
     assert entries(program, "nickname")["nickname"]["function"] == "original"
 
 
+def test_functions_folded_across_units_are_null(tmp_path):
+    twin = write(tmp_path / "twin.c", "unsigned ninth(unsigned value) { return value / 9; }\n")
+    flags = [*PROFILING_FLAGS, "-ffunction-sections", "-fuse-ld=lld-19", "-Wl,--icf=all"]
+    program = build(tmp_path / "folded", SOURCES / "folded.c", twin, flags=flags)
+    assert parse(profile_of(program))["main"].targets == set()
+
+
+def test_resuming_a_coroutine_is_no_call_to_it(tmp_path):
+    flags = [*PROFILING_FLAGS, "-std=c++20", "-w"]
+    program = build(tmp_path / "coroutine", SOURCES / "coroutine.cc", flags=flags)
+    functions = parse(profile_of(program))
+    assert "ticks.resume" in addresses(program)
+    assert functions["main"].sites == [{"ticks": pytest.approx(1, abs=1)}]
+    assert max(count for node in functions["ticks"].walk() for count in node.lines.values()) >= 19
+
+
 def test_compilers_own_folding_is_null_too(tmp_path):
     source = (SOURCES / "folded.c").read_text()
-    source = re.sub(r"unsigned (metres|grams)", r"__attribute__((noinline)) static unsigned \1", source)
-    source = source.replace("metres, grams, ", "nickname, nickname, ").replace("== 42", "== metres(value) + grams(1 - value)")
-    program = build(tmp_path / "folded", write(tmp_path / "folded.c", source), flags=GCC_FLAGS, compiler="gcc")
+    source = re.sub(
+        r"unsigned (metres|grams)", r"__attribute__((noinline)) static unsigned \1", source
+    )
+    source = source.replace("metres, grams, ", "nickname, nickname, ").replace(
+        "== 42", "== metres(value) + grams(1 - value)"
+    )
+    program = build(
+        tmp_path / "folded", write(tmp_path / "folded.c", source), flags=GCC_FLAGS, compiler="gcc"
+    )
     assert parse(profile_of(program))["main"].targets == {"original"}
 
 
@@ -176,7 +246,9 @@ def test_alias_in_assembly_is_not_folding(tmp_path):
     lines = [f".globl {name}\n.type {name},@function\n{name}:" for name in ("main", "nickname")]
     ending = 'xor %eax,%eax\nret\n.size main,3\n.size nickname,3\n.section .note.GNU-stack,""\n'
     source = write(tmp_path / "main.s", "\n".join([".text", *lines, ending]))
-    assert entries(build(tmp_path / "main", source, flags=["-g"], compiler="gcc"), "main")["main"]["function"]
+    assert entries(build(tmp_path / "main", source, flags=["-g"], compiler="gcc"), "main")["main"][
+        "function"
+    ]
 
 
 @pytest.mark.parametrize("compiler", ["clang++-19", "g++"])
@@ -184,8 +256,13 @@ def test_constructors_thunks_lambdas_and_comdat_copies(compiler):
     program, script = traced("shapes", compiler)
     functions = parse(convert(program, script))
     called = set().union(*(function.targets for function in functions.values()))
-    assert {"_ZN5ShapeC2Ei", "_ZNK6Square4areaEv", "_ZNK12_GLOBAL__N_16Circle4areaEv",
-            "_ZThn16_NK6Square11name_lengthEv", "_Z8clamp_toIiET_S0_S0_"} <= called & set(functions)
+    assert {
+        "_ZN5ShapeC2Ei",
+        "_ZNK6Square4areaEv",
+        "_ZNK12_GLOBAL__N_16Circle4areaEv",
+        "_ZThn16_NK6Square11name_lengthEv",
+        "_Z8clamp_toIiET_S0_S0_",
+    } <= called & set(functions)
     (closure,) = (name for name in functions if name.startswith("_ZZ4main"))
     assert max(functions[closure].lines.values()) == 10 and closure in called
     assert max(functions["_Z8clamp_toIiET_S0_S0_"].lines.values()) == 70
@@ -193,7 +270,9 @@ def test_constructors_thunks_lambdas_and_comdat_copies(compiler):
 
 def test_gccs_clones_and_parts_are_one_function(tmp_path):
     program = build(tmp_path / "clones", SOURCES / "clones.c", flags=GCC_FLAGS, compiler="gcc")
-    assert {"by_field.constprop.0.isra.0", "with_cold_part.cold", "with_rest.part.0"} <= set(addresses(program))
+    assert {"by_field.constprop.0.isra.0", "with_cold_part.cold", "with_rest.part.0"} <= set(
+        addresses(program)
+    )
     text = profile_of(program)
     functions = parse(text)
     assert not re.search(r"\.(isra|constprop|cold|part)", text)
@@ -220,7 +299,9 @@ def test_line_0_is_kept():
     assert offset_of(0, MACHINE[1], "unsigned step") in step.lines
 
 
-@pytest.mark.parametrize("compiler, flag", [("clang-19", "-mretpoline"), ("gcc", "-mindirect-branch=thunk")])
+@pytest.mark.parametrize(
+    "compiler, flag", [("clang-19", "-mretpoline"), ("gcc", "-mindirect-branch=thunk")]
+)
 def test_call_through_a_retpoline_names_the_real_targets(compiler, flag, tmp_path):
     base = PROFILING_FLAGS if "clang" in compiler else GCC_FLAGS
     program = build(tmp_path / "machine", *MACHINE, flags=[*base, flag], compiler=compiler)
@@ -233,7 +314,9 @@ def test_call_through_a_retpoline_names_the_real_targets(compiler, flag, tmp_pat
 def rustc(output, *flags):
     environment = {**os.environ, "RUSTC_BOOTSTRAP": "1"}
     source = SOURCES / "animals.rs"
-    return run("rustc", "-O", "-Ccodegen-units=1", *flags, source, "-o", output, env=environment).stderr
+    return run(
+        "rustc", "-O", "-Ccodegen-units=1", *flags, source, "-o", output, env=environment
+    ).stderr
 
 
 @needs_program("rustc")
@@ -255,7 +338,9 @@ def test_rusts_legacy_names_stay_whole_and_get_a_warning(tmp_path):
     assert "Rust's legacy names" in result.stderr and "--compiler rustc" in result.stderr
     checked = sprofd("doctor", program, status=None)
     assert "Rust's legacy names" in checked.stdout + checked.stderr
-    assert any(re.fullmatch(r"_ZN.*animals\.\.Dog.*4legs17h\w{16}E", name) for name in parse(result.stdout))
+    assert any(
+        re.fullmatch(r"_ZN.*animals\.\.Dog.*4legs17h\w{16}E", name) for name in parse(result.stdout)
+    )
 
 
 def test_symbols_lists_every_name_and_fails_on_one_that_is_absent():
@@ -268,8 +353,12 @@ def test_symbols_lists_every_name_and_fails_on_one_that_is_absent():
 def test_hostile_name_stays_text(tmp_path):
     program, _ = twins(tmp_path, "evil_name_goes_here", "other")
     script = trace(program)
-    program.write_bytes(program.read_bytes().replace(b"evil_name_goes_here", b"#\x1b[2J\nmain:9:9 x:1 "))
+    program.write_bytes(
+        program.read_bytes().replace(b"evil_name_goes_here", b"#\x1b[2J\nmain:9:9 x:1 ")
+    )
     text = convert(program, script)
-    assert "\x1b" not in text + sprofd("symbols", program).stdout + convert(program, script, "--format", "order")
+    assert "\x1b" not in text + sprofd("symbols", program).stdout + convert(
+        program, script, "--format", "order"
+    )
     assert llvm_text(write(tmp_path / "prof", text)) == text
     assert parse(text)["main"].head < 9 and len(parse(text)["dispatch"].targets) == 2

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+from perf_writer import piped_perf_data
 from profiles import convert, run, trace, traced
 
 folder = Path(sys.argv[1]).resolve()
@@ -14,17 +15,28 @@ for corpus in inputs, counts, lines, elf:
 
 binary = shutil.copy(traced("machine")[0], folder / "machine")
 script = trace(binary, 3, output=inputs / "script")
+(inputs / "perf-branches").write_bytes(piped_perf_data(script))
 for format in "text", "extbinary", "unsymbolized":
     convert(binary, script, "--format", format, "-o", inputs / format)
 convert(binary, script, "--format", "extbinary", "--md5", "-o", inputs / "md5")
-run("llvm-profdata-19", "merge", "--sample", "--extbinary", "--compress-all-sections",
-    inputs / "text", "-o", inputs / "compressed")
+run(
+    "llvm-profdata-19",
+    "merge",
+    "--sample",
+    "--extbinary",
+    "--compress-all-sections",
+    inputs / "text",
+    "-o",
+    inputs / "compressed",
+)
 
 # Where perf may not record, the fuzzer has to find this format by itself.
 record = "perf", "record", "-N", "-q", "-e", "cpu-clock:u", "-g", "--synth=no"
 for name, options in {"file": [], "zstd": ["-z"], "ids": ["-e", "task-clock:u"]}.items():
     run(*record, *options, "-o", inputs / f"perf-{name}", binary, 300000, status=None)
-(inputs / "perf-pipe").write_bytes(run(*record, "-o", "-", binary, 300000, status=None, text=False).stdout)
+(inputs / "perf-pipe").write_bytes(
+    run(*record, "-o", "-", binary, 300000, status=None, text=False).stdout
+)
 
 file = convert(binary, script, "--format", "counts", text=False)
 (counts / "content").write_bytes(run("zstd", "-d", input=file[16:-8], text=False).stdout)
