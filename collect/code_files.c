@@ -4,10 +4,14 @@
 #include <sys/mman.h>
 
 #include "base/clock.h"
+#include "base/number.h"
 
 /* File times move in steps of the kernel's tick. A file changed within the last step could change
  * again and keep its key, so it is left until the next request. */
 #define SETTLING_NS (12 * MILLISECOND)
+
+/* A file with no build id is known by a hash of its code, and a sparse one can claim terabytes. */
+enum { MAX_HASHED_BYTES = 256 << 20 };
 
 static int table_fd(const struct code_files *files)
 {
@@ -65,12 +69,22 @@ static bool has_settled(const struct file_key *key)
     return clock_ns(CLOCK_REALTIME) - changed_ns >= SETTLING_NS;
 }
 
+static uint64_t code_bytes(const struct elf_file *elf)
+{
+    uint64_t bytes = 0;
+    vector_for_each (segment, &elf->segments)
+        bytes = saturating_add(bytes, segment->executable ? segment->size : 0);
+    return bytes;
+}
+
 static struct error *read_file(struct code_file *file, int fd, const char *path)
 {
     SCOPED(elf_file_free_guard) struct elf_file *elf = NULL;
     TRY(elf_file_from_fd(fd, path, &elf));
     if (!elf_first_code_segment(elf))
         return error_new("%s: no code", path);
+    if (!elf->build_id.size && code_bytes(elf) > MAX_HASHED_BYTES)
+        return error_new("%s: too much code to hash", path);
     TRY(elf_file_identity(elf, &file->identity));
     file->elf = TAKE(elf);
     return NULL;

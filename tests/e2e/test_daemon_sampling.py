@@ -6,6 +6,7 @@ import random
 import re
 import shutil
 import signal
+import struct
 import subprocess
 import time
 
@@ -195,6 +196,20 @@ def test_hostile_elf_files_do_not_disturb_the_daemon(daemon):
     daemon.await_samples("survivor")
     assert any(name.startswith("mangled") for name in daemon.builds())
     assert daemon.status()["worker_restarts"] == 0
+
+
+def test_a_sparse_file_with_no_build_id_and_endless_code_is_refused_at_once(daemon):
+    content = bytearray(program("endless", "-no-pie", "-Wl,--build-id=none").read_bytes())
+    stack_header, size = content.index(struct.pack("<II", 0x6474E551, 6)), 1 << 38
+    struct.pack_into("<II6Q", content, stack_header, 1, 5, 4096, 1 << 32, 0, size, size, 4096)
+    path = daemon.folder / "endless"
+    path.write_bytes(content)
+    path.chmod(0o755)
+    os.truncate(path, 4096 + size)
+    assert daemon.spawn(path, 200).wait() == 0
+    daemon.spawn(program("survivor"))
+    daemon.await_samples("survivor")
+    assert "endless" not in daemon.builds() and "gave up" not in daemon.log.read_text()
 
 
 @needs_fuse
