@@ -8,7 +8,7 @@
 /* Segments that end in the same span of the wall clock become one, when the last is this old. */
 static const struct level {
     uint64_t span_ns, min_age_ns;
-} levels[] = {{DAY, 2 * DAY}, {HOUR, 0}};
+} levels[] = {{DAY, DAY}, {HOUR, 0}};
 
 static bool same_span(const struct segment *a, const struct segment *b, uint64_t span_ns)
 {

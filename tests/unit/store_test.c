@@ -227,7 +227,7 @@ TEST(random_flushes_and_compactions_keep_every_label_exact)
     assert_ok(store_flush(f.store, &f.now));
     settle(&f);
     assert_true(f.store->counters.compactions > 50);
-    assert_in_range(files_named(&f, "*"), 10, 72 + 8 + 7);
+    assert_in_range(files_named(&f, "*"), 10, 48 + 9 + 7);
     assert_ok(reopen(&f));
     assert_int_equal(traces_of(&f, (struct filter){.process = {5, 1}}), of_init);
     for (uint8_t build = 0; build < 4; build++)
