@@ -67,7 +67,7 @@ def test_killing_any_process_loses_no_flushed_count_and_sampling_resumes():
     with Daemon(FLUSH_OFTEN) as daemon:
         flushed = sample_and_flush(daemon.start(), "flushed")
         daemon.spawn(program("ongoing"))
-        for victim in ("worker", "warden", "server", "all", "all"):
+        for victim in ["worker", "warden", "server"] + ["all"] * 15:
             time.sleep(seeded.uniform(0, 0.1))
             if victim == "all":
                 daemon.kill()
