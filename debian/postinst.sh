@@ -1,0 +1,10 @@
+#!/bin/sh
+# Sampling starts only when the operator enables it. An upgrade restarts a running daemon.
+set -e
+if [ "$1" = configure ]; then
+    systemd-sysusers /usr/lib/sysusers.d/sprofd.conf
+    if [ -d /run/systemd/system ]; then
+        systemctl daemon-reload
+        systemctl try-restart sprofd.service || true
+    fi
+fi

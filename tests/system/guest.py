@@ -1,0 +1,77 @@
+"""A throwaway virtual machine with Debian 12's kernel and systemd, and a root shell in it.
+It is emulated, so it needs no KVM."""
+
+import base64
+import hashlib
+import re
+import shutil
+import socket
+import subprocess
+import tarfile
+from pathlib import Path
+
+from support import ROOT, run
+
+RECIPE = Path(__file__).with_name("image.sh")
+IMAGES = ROOT / "build" / "guest"
+
+
+def image_for(package):
+    """The folder of an image with what the package depends on. It is kept for the next run."""
+    depends = run("dpkg-deb", "--field", package, "Depends").stdout
+    names = ",".join(sorted(re.match(r"\s*(\S+)", entry)[1] for entry in depends.split(",")))
+    key = hashlib.sha256(names.encode() + RECIPE.read_bytes()).hexdigest()
+    stamp = IMAGES / "key"
+    if not stamp.exists() or stamp.read_text() != key:
+        stamp.unlink(missing_ok=True)
+        run(RECIPE, IMAGES, names, timeout=900)
+        stamp.write_text(key)
+    return IMAGES
+
+
+class Guest:
+    """Boots with `files` in /opt."""
+
+    def __init__(self, image, folder, files):
+        disk, archive, self.console = folder / "disk", folder / "opt.tar", folder / "console.log"
+        with tarfile.open(archive, "w") as tar:
+            for file in files:
+                tar.add(file, Path(file).name)
+        shutil.copy(image / "root.img", disk)
+        run("debugfs", "-w", "-R", f"write {archive} opt.tar", disk)
+        self.socket, theirs = socket.socketpair()
+        boot = "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet panic=-1 mitigations=off"
+        self.process = subprocess.Popen(
+            ["qemu-system-x86_64", "-accel", "tcg", "-cpu", "max,-cx16", "-smp", "2", "-m", "1G",
+             "-nic", "none", "-nodefaults", "-display", "none", "-no-reboot",
+             "-kernel", image / "vmlinuz",
+             "-append", f"{boot} init=/lib/systemd/systemd systemd.unit=shell.service",
+             "-drive", f"if=none,id=d,format=raw,file={disk}", "-device", "nvme,serial=0,drive=d",
+             "-serial", f"file:{self.console}",
+             "-chardev", f"socket,id=shell,fd={theirs.fileno()}", "-serial", "chardev:shell"],
+            stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()],
+        )
+        theirs.close()
+        self.socket.settimeout(120)
+        self.lines = self.socket.makefile("r")
+
+    def await_shell(self):
+        assert self.lines.readline().strip() == "ready", self.console.read_text()
+        self.run("tar xf /opt.tar -C /opt")
+
+    def run(self, script, status=0):
+        """Returns what the script prints, on either stream. Checks its status, unless None."""
+        encoded = base64.b64encode(script.encode()).decode()
+        self.socket.sendall(
+            f'sh -ec "$(echo {encoded} | base64 -d)" </dev/null >/run/output 2>&1; '
+            f'echo $? "$(base64 -w0 /run/output)"\n'.encode()
+        )
+        got, _, output = self.lines.readline().partition(" ")
+        text = base64.b64decode(output).decode(errors="replace")
+        assert got, self.console.read_text()
+        assert status is None or int(got) == status, f"{script}: {text}"
+        return text
+
+    def power_off(self):
+        self.process.kill()
+        self.process.wait()
