@@ -21,7 +21,7 @@ from bench.timing import measure, ratios, shuffled_rounds, spread
 ALONE = "alone"
 RECORD_ROUNDS, RECORD_JOBS = 8, 6
 PROBE_ROUNDS = 7
-DAEMON_ROUNDS, WARMING_JOBS, WARM_JOBS = 3, 12, 20
+DAEMON_ROUNDS, WARMING_JOBS, WARM_JOBS = 3, 30, 40
 
 Recorders = dict[str, Command]
 
