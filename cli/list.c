@@ -1,7 +1,6 @@
 /* sprofd list: the builds that the daemon has counts of. */
 #include <inttypes.h>
 
-#include "base/number.h"
 #include "base/output.h"
 #include "cli/commands.h"
 #include "cli/message.h"
@@ -14,6 +13,11 @@ struct list_settings {
     uint64_t since_ns;
     bool json;
 };
+
+static bool has_enough(const struct holding *build)
+{
+    return build->totals.samples >= holding_samples_wanted(build);
+}
 
 static json_t *build_to_json(const struct holding *build)
 {
@@ -29,7 +33,7 @@ static json_t *build_to_json(const struct holding *build)
                      "cpu_seconds", (double)totals->cpu_ns / 1e9, //
                      "traces", json_count(totals->traces),        //
                      "samples", json_count(totals->samples),      //
-                     "enough", totals->samples >= ENOUGH_SAMPLES);
+                     "enough", has_enough(build));
 }
 
 static void print_json(FILE *stream, const holding_list *builds)
@@ -43,17 +47,13 @@ static void print_json(FILE *stream, const holding_list *builds)
 static void print_row(FILE *stream, const struct holding *build)
 {
     const struct totals *totals = &build->totals;
-    auto_free char *enough =
-        totals->samples >= ENOUGH_SAMPLES
-            ? string_copy("yes")
-            : string_format("no (%" PRIu64 "%%)", totals->samples * 100 / ENOUGH_SAMPLES);
     const char *first = build->services.items[0].name;
     auto_free char *services = build->services.count > 1
                                    ? string_format("%s +%zu", first, build->services.count - 1)
                                    : string_copy(first);
     auto_free char *names = string_format("%-*s  %s", SERVICE_COLUMN, services, build->path);
-    fprintf(stream, "%10.1f s  %10" PRIu64 "  %-8s  %-*.*s  ", (double)totals->cpu_ns / 1e9,
-            totals->traces, enough, SHORT_ID_DIGITS, SHORT_ID_DIGITS,
+    fprintf(stream, "%10.1f s  %10" PRIu64 "  %-6s  %-*.*s  ", (double)totals->cpu_ns / 1e9,
+            totals->traces, has_enough(build) ? "yes" : "no", SHORT_ID_DIGITS, SHORT_ID_DIGITS,
             build_id_hex(&build->id).text);
     print_visible(stream, names);
     fputc('\n', stream);
@@ -61,7 +61,7 @@ static void print_row(FILE *stream, const struct holding *build)
 
 static void print_table(FILE *stream, const holding_list *builds)
 {
-    fprintf(stream, "%12s  %10s  %-8s  %-*s  %-*s  %s\n", "CPU TIME", "TRACES", "ENOUGH",
+    fprintf(stream, "%12s  %10s  %-6s  %-*s  %-*s  %s\n", "CPU TIME", "TRACES", "ENOUGH",
             SHORT_ID_DIGITS, "BUILD ID", SERVICE_COLUMN, "SERVICE", "FILE");
     vector_for_each (build, builds)
         print_row(stream, build);
@@ -101,8 +101,8 @@ const struct command list_command = {
     .name = "list",
     .usage = "[--service NAME] [--since TIME] [--json]",
     .summary = "List the builds that the daemon has counts of, by CPU time",
-    .details = "You see your own processes; root and the daemon's group see all. A build has\n"
-               "enough samples once a million stretches of its code have been counted.",
+    .details = "You see your own processes; root and the daemon's group see all. ENOUGH is a\n"
+               "rule of thumb: dump judges the profile itself.",
     .groups = {{options}},
     .settings_size = sizeof(struct list_settings),
     .run = run,

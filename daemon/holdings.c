@@ -3,6 +3,10 @@
 #include "base/number.h"
 #include "daemon/service.h"
 
+/* A million ranges run cover the hot code of most programs. Fewer do where the same few ranges
+ * come up again and again, which shows in how well the counts pack. */
+enum { ENOUGH_SAMPLES = 1000000, ENOUGH_SAMPLES_PER_BYTE = 20 };
+
 struct position {
     struct label key; /* a build id alone, or with a service */
     size_t index;     /* in the list of builds, or of that build's services */
@@ -39,6 +43,7 @@ static struct error *gather(void *context, const struct record *record, const st
     build->path = string_copy(record->path);
     build->executable |= record->label.executable;
     totals_add(&build->totals, &record->totals);
+    build->stored_bytes = saturating_add(build->stored_bytes, record->size);
     counts_add(&build->counts, counts);
 
     key.uid = 1; /* tells a service with an empty name from the build itself */
@@ -75,6 +80,11 @@ struct error *holdings_fetch(const struct client_call *call, holding_list *build
     *builds = gathering.builds;
     gathering.builds = (holding_list){0};
     return NULL;
+}
+
+uint64_t holding_samples_wanted(const struct holding *holding)
+{
+    return MIN(ENOUGH_SAMPLES, saturating_multiply(holding->stored_bytes, ENOUGH_SAMPLES_PER_BYTE));
 }
 
 void holdings_free(holding_list *builds)

@@ -3,9 +3,6 @@
 
 #include "daemon/client.h"
 
-/* Ranges run, in all, with which the hot code of most programs is well covered. */
-enum { ENOUGH_SAMPLES = 1000000 };
-
 struct service_share {
     char *name;
     uint64_t cpu_ns;
@@ -16,6 +13,7 @@ struct holding {
     char *path; /* the last at which it was seen, as plain text */
     bool executable;
     struct totals totals;
+    uint64_t stored_bytes;
     VECTOR(struct service_share) services; /* by descending CPU time */
     struct counts counts;                  /* empty in a list */
 };
@@ -24,6 +22,9 @@ struct holding {
 typedef VECTOR(struct holding) holding_list;
 
 MUST_CHECK struct error *holdings_fetch(const struct client_call *call, holding_list *builds);
+
+/* How many samples a good profile of the build would take: a rule of thumb that needs no counts. */
+uint64_t holding_samples_wanted(const struct holding *holding);
 
 /* Also a scope guard. */
 void holdings_free(holding_list *builds);

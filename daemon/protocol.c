@@ -8,9 +8,10 @@ const char interface_description[] =
     "# Counts of branches, sampled by sprofd. Times are in nanoseconds.\n"
     "interface " INTERFACE "\n"
     "\n"
-    "# Counts of one build, user and service. `counts` is a counts file in base64.\n"
+    "# Counts of one build, user and service. `counts` is a counts file in base64,\n"
+    "# and `size` is its length.\n"
     "type Record (buildId: string, path: string, service: string, uid: int, executable: bool,\n"
-    "             traces: int, cpuTime: int, samples: int, counts: ?string)\n"
+    "             traces: int, cpuTime: int, samples: int, size: int, counts: ?string)\n"
     "\n"
     "type Metric (name: string, help: string, counter: bool, value: float)\n"
     "\n"
@@ -67,7 +68,7 @@ static json_t *base64_of(const struct buffer *bytes)
 json_t *record_to_json(const struct record *record, const struct buffer *file)
 {
     const struct label *label = &record->label;
-    return json_pack("{s:s,s:o,s:o,s:o,s:b,s:o,s:o,s:o,s:o*}",       //
+    return json_pack("{s:s,s:o,s:o,s:o,s:b,s:o,s:o,s:o,s:o,s:o*}",   //
                      "buildId", build_id_hex(&label->build_id).text, //
                      "path", json_plain_text(record->path),          //
                      "service", json_plain_text(label->service),     //
@@ -76,31 +77,33 @@ json_t *record_to_json(const struct record *record, const struct buffer *file)
                      "traces", json_count(record->totals.traces),    //
                      "cpuTime", json_count(record->totals.cpu_ns),   //
                      "samples", json_count(record->totals.samples),  //
+                     "size", json_count(record->size),               //
                      "counts", file ? base64_of(file) : NULL);
 }
 
 bool record_from_json(json_t *json, struct record *record, struct buffer *file)
 {
     const char *build_id = NULL, *service = NULL, *counts = "";
-    json_int_t uid = 0, traces = 0, cpu_ns = 0, samples = 0;
+    json_int_t uid = 0, traces = 0, cpu_ns = 0, samples = 0, size = 0;
     int executable = 0;
     *record = (struct record){0};
-    if (json_unpack(json, "{s:s,s:s,s:s,s:I,s:b,s:I,s:I,s:I,s?s}", "buildId", &build_id, "path",
+    if (json_unpack(json, "{s:s,s:s,s:s,s:I,s:b,s:I,s:I,s:I,s:I,s?s}", "buildId", &build_id, "path",
                     &record->path, "service", &service, "uid", &uid, "executable", &executable,
-                    "traces", &traces, "cpuTime", &cpu_ns, "samples", &samples, "counts",
-                    &counts) ||
+                    "traces", &traces, "cpuTime", &cpu_ns, "samples", &samples, "size", &size,
+                    "counts", &counts) ||
         !build_id_from_hex(build_id, &record->label.build_id))
         return false;
     label_set_service(&record->label, service);
     record->label.uid = (uint32_t)uid;
     record->label.executable = executable != 0;
     record->totals = (struct totals){(uint64_t)traces, (uint64_t)cpu_ns, (uint64_t)samples};
+    record->size = (uint64_t)size;
 
     file->count = 0;
     vector_reserve(file, strlen(counts));
-    int size = b64_pton(counts, file->items, file->capacity);
-    file->count = (size_t)MAX(size, 0);
-    return size >= 0;
+    int decoded = b64_pton(counts, file->items, file->capacity);
+    file->count = (size_t)MAX(decoded, 0);
+    return decoded >= 0;
 }
 
 bool build_id_from_hex(const char *hex, struct build_id *id)

@@ -261,6 +261,7 @@ static void list_record(struct request *request, const struct record *record)
 {
     if (request->sum.path && !label_compare_without_process(&request->sum.label, &record->label)) {
         totals_add(&request->sum.totals, &record->totals);
+        request->sum.size += record->size;
         return;
     }
     send_sum(request);

@@ -8,6 +8,7 @@ import shutil
 import signal
 import struct
 import subprocess
+import sys
 import time
 
 import pytest
@@ -157,6 +158,14 @@ def test_list_sorts_by_cpu_time_and_keeps_names_as_text(daemon):
     assert name in table and "\x1b" not in table and "ENOUGH" in table
     times = [row["cpu_seconds"] for row in json.loads(daemon.sprofd("list", "--json").stdout)]
     assert times == sorted(times, reverse=True)
+
+
+def test_list_tells_a_well_covered_build_from_one_with_few_samples(daemon):
+    daemon.spawn(program("tight_loop"))
+    wait_until(lambda: daemon.builds().get("tight_loop", {}).get("enough"))
+    daemon.end_children()
+    daemon.spawn(sys.executable, "-c", "import argparse, decimal, json, unittest").wait()
+    assert daemon.builds()[os.path.basename(os.path.realpath(sys.executable))]["enough"] is False
 
 
 def test_status_shows_the_same_figures_in_every_form(daemon):
