@@ -11,8 +11,7 @@ FUNCTION uint32_t find_in_run(uint32_t number, uint32_t file_offset)
 {
     KEEP_LOOP
     for (int i = 0; i < MAX_GRANULE_OPS; i++, number++) {
-        uint32_t key = number;
-        const struct uop *u = host_op(&key);
+        const struct uop *u = host_op(number);
         if (!u || u->op == OP_CONTINUE || u->offset > file_offset)
             return 0;
         if (u->offset == file_offset)

@@ -260,7 +260,7 @@ INLINE void run_shaping(struct machine *m, const struct uop *u, uint32_t op, uin
 /* Runs the op at m->pc. If that ends the trace, m->pc stays. */
 INLINE int step(struct machine *m)
 {
-    struct uop *u = host_op(&m->pc);
+    struct uop *u = host_op(m->pc);
     if (UNLIKELY(!u))
         return end_trace(m, END_INSTRUCTION);
     if (UNLIKELY(!in_window(m, u->offset)))
@@ -322,6 +322,8 @@ INLINE void reset_machine(struct machine *m)
         *(volatile loose_word *)&m->unknown[i] = i < REG_ARCHITECTURE_COUNT ? 0 : UINT64_MAX;
     m->value[REG_ZERO] = 0;
     m->value[REG_ONE] = 1;
+    m->value[REG_ALL_ONES] = UINT64_MAX;
+    m->unknown[REG_ALL_ONES] = 0;
     m->unknown[REG_ZERO] = m->unknown[REG_ONE] = m->unknown[REG_BIAS] = m->unknown[REG_THREAD] = 0;
     m->flags_unknown = 0;
     m->pc = 0;
@@ -346,7 +348,7 @@ INLINE void finish_trace(struct machine *m)
     if (!has_ended(m))
         end_trace(m, END_TIME);
     /* The current instruction is sure to run, even where its outcome is unknown. */
-    const struct uop *u = host_op(&m->pc);
+    const struct uop *u = host_op(m->pc);
     if (!m->trace.stop && m->pc && u && in_window(m, u->offset))
         m->trace.stop = m->file | u->offset;
 }

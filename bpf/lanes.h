@@ -77,6 +77,21 @@ INLINE void put_lane(struct machine *m, const struct uop *u, uint64_t value, uin
     m->unknown[u->dst] = (uint8_t)unknown;
 }
 
+/* Fills the elements that have a bit in the mask register, counting from bit imm. */
+INLINE uint64_t chosen_elements(const struct machine *m, const struct uop *u, struct elements e,
+                                uint8_t mask)
+{
+    static const uint64_t own_bits[8] = {
+        [0] = 1, [4] = 0x0000000200000001, [6] = 0x0008000400020001, [7] = 0x8040201008040201};
+    uint64_t bits = m->value[mask] >> (u->imm & 63) & 0xff;
+    return nonzero_elements(e, bits * e.low & ELEMENT(own_bits, u->slack / 8U));
+}
+
+INLINE uint64_t choice_unknown(const struct machine *m, const struct uop *u, uint8_t mask)
+{
+    return any(m->unknown[mask] >> (u->imm & 63) / 8 & 1);
+}
+
 INLINE void gather_signs(struct machine *m, const struct uop *u, struct elements e)
 {
     /* One multiplication brings all the top bits together. */
@@ -84,23 +99,18 @@ INLINE void gather_signs(struct machine *m, const struct uop *u, struct elements
         [0] = 1, [4] = 0x80000001, [6] = 0x0000200040008001, [7] = 0x0002040810204081};
     static const uint8_t counts[8] = {[0] = 1, [4] = 2, [6] = 4, [7] = 8};
     uint64_t size = u->slack / 8U, position = (uint64_t)u->imm & 63;
-    uint64_t signs =
-        (m->value[u->a] & e.high) * ELEMENT(gatherers, size) >> (64 - ELEMENT(counts, size));
-    uint64_t unknown = any(m->unknown[u->a] & gather_bytes(e.high)) & 1;
-    put_lane(m, u, m->value[u->b] | signs << position, m->unknown[u->b] | unknown << position / 8);
+    uint64_t tops = e.high & chosen_elements(m, u, e, u->detail);
+    uint64_t signs = (m->value[u->a] & tops) * ELEMENT(gatherers, size) >> (64 - ELEMENT(counts, size));
+    uint64_t unknown = any(m->unknown[u->a] & gather_bytes(tops)) | choice_unknown(m, u, u->detail);
+    put_lane(m, u, m->value[u->b] | signs << position,
+             m->unknown[u->b] | (unknown & 1) << position / 8);
 }
 
 INLINE void blend(struct machine *m, const struct uop *u, struct elements e)
 {
-    static const uint64_t own_bits[8] = {
-        [0] = 1, [4] = 0x0000000200000001, [6] = 0x0008000400020001, [7] = 0x8040201008040201};
-    uint64_t position = (uint64_t)u->imm & 63;
-    uint64_t choice =
-        (m->value[u->b] >> position & 0xff) * e.low & ELEMENT(own_bits, u->slack / 8U);
-    uint64_t chosen = nonzero_elements(e, choice), bytes = gather_bytes(chosen);
+    uint64_t chosen = chosen_elements(m, u, e, u->b), bytes = gather_bytes(chosen);
     put_lane(m, u, (m->value[u->a] & chosen) | (m->value[u->dst] & ~chosen),
-             (m->unknown[u->a] & bytes) | (m->unknown[u->dst] & ~bytes) |
-                 any(m->unknown[u->b] >> position / 8 & 1));
+             (m->unknown[u->a] & bytes) | (m->unknown[u->dst] & ~bytes) | choice_unknown(m, u, u->b));
 }
 
 /* `choices` has `step` bits for each byte of the result. */

@@ -89,7 +89,7 @@ struct machine {
 INLINE long host_read(void *bytes, uint32_t size, uint64_t runtime_address);
 
 /* These two give NULL out of bounds; the second wraps `number` around first. */
-INLINE struct uop *host_op(const uint32_t *number);
+INLINE struct uop *host_op(uint32_t number);
 INLINE const struct index_slot *host_slot(uint32_t number);
 
 /* Describes the mapping at the address, as it is now and stays for the tick. False if none. */

@@ -55,9 +55,9 @@ INLINE int count_drop(enum drop reason)
     return 0;
 }
 
-INLINE struct uop *host_op(const uint32_t *number)
+INLINE struct uop *host_op(uint32_t number)
 {
-    return bpf_map_lookup_elem(&ops, number);
+    return bpf_map_lookup_elem(&ops, &number);
 }
 
 INLINE const struct index_slot *host_slot(uint32_t number)

@@ -14,6 +14,7 @@ enum {
     REG_SCRATCH = 216,           /* temporaries, dead between instructions */
     REG_ZERO = 248,
     REG_ONE,
+    REG_ALL_ONES,
     REG_UNKNOWN,
     REG_BIAS,   /* runtime address minus file offset, for the running code */
     REG_THREAD, /* the base of thread-local storage */
@@ -103,7 +104,7 @@ enum op {
     OP_LANE_SHIFT_LEFT, /* by imm, which is below the element's width */
     OP_LANE_SHIFT_RIGHT,
     OP_LANE_SPLAT,   /* a's lowest element in each */
-    OP_LANE_SIGNS,   /* dst = b | (the top bit of each of a's elements) << imm */
+    OP_LANE_SIGNS,   /* dst = b | the top bits of a's elements << imm & register `detail` */
     OP_LANE_BLEND,   /* a's elements replace dst's where b has bits, from bit imm on */
     OP_LANE_PICK,    /* bytes of b:a by imm's hex digits; zero where `detail` has bits */
     OP_LANE_SHUFFLE, /* bytes of lane a and the next by b's bytes; zero where those are negative */

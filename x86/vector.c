@@ -94,26 +94,30 @@ static void ternary_logic(struct emitter *e, const struct rule *rule)
     write_lanes(e, result);
 }
 
-/* Gathers one bit for each element into `dst`. */
+/* Gathers one bit for each element into `dst`. Elements that the mask leaves out give a known 0,
+ * which string routines rely on. */
 static void emit_signs(struct emitter *e, const struct rule *rule, uint8_t dst, struct lanes lanes,
-                       unsigned count)
+                       unsigned count, uint8_t mask)
 {
-    for (unsigned i = 0; i < count; i++)
-        emit(e, OP_LANE_SIGNS, dst, lanes.reg[i], i ? dst : REG_ZERO, element_slack(rule))->imm =
-            (int32_t)(i * 8 / rule->bytes);
+    for (unsigned i = 0; i < count; i++) {
+        struct uop *u =
+            emit(e, OP_LANE_SIGNS, dst, lanes.reg[i], i ? dst : REG_ZERO, element_slack(rule));
+        u->imm = (int32_t)(i * 8 / rule->bytes);
+        u->detail = mask;
+    }
 }
 
 /* Writes the signs to the first operand, a general or mask register. */
 static void write_signs(struct emitter *e, const struct rule *rule, struct lanes lanes,
                         unsigned count, bool inverts)
 {
-    uint8_t dst = result_register(e, e->operands[0]), mask = write_mask(e);
-    uint8_t signs = mask == REG_ZERO ? dst : temporary(e);
-    emit_signs(e, rule, signs, lanes, count);
-    if (inverts)
-        emit_not(e, signs, signs, 64 - count * 8 / rule->bytes);
-    if (mask != REG_ZERO)
-        emit_logic(e, OP_BITWISE, LOGIC_AND, dst, signs, mask, 64 - count * 8 / rule->bytes);
+    uint8_t dst = result_register(e, e->operands[0]);
+    uint8_t mask = write_mask(e) == REG_ZERO ? REG_ALL_ONES : write_mask(e);
+    uint8_t signs = mask == dst ? temporary(e) : dst;
+    emit_signs(e, rule, signs, lanes, count, mask);
+    if (inverts || signs != dst)
+        emit_logic(e, OP_BITWISE, LOGIC_XOR, dst, signs, inverts ? mask : REG_ZERO,
+                   64 - count * 8 / rule->bytes);
 }
 
 static void take_signs(struct emitter *e, const struct rule *rule)
@@ -233,7 +237,7 @@ static void blend_by_signs(struct emitter *e, const struct rule *rule)
     struct lanes a = read_lanes(e, e->operands[first]), b = read_lanes(e, e->operands[first + 1]);
     struct lanes result = new_lanes(e, count);
     uint8_t signs = temporary(e);
-    emit_signs(e, rule, signs, read_lanes(e, e->operands[first + 2]), count);
+    emit_signs(e, rule, signs, read_lanes(e, e->operands[first + 2]), count, REG_ALL_ONES);
     for (unsigned i = 0; i < count; i++) {
         emit_copy(e, result.reg[i], a.reg[i], 0);
         emit(e, OP_LANE_BLEND, result.reg[i], b.reg[i], signs, element_slack(rule))->imm =

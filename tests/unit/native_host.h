@@ -23,9 +23,9 @@ INLINE long host_read(void *bytes, uint32_t size, uint64_t runtime_address)
                             &(struct iovec){(void *)runtime_address, size}, 1, 0) != size;
 }
 
-INLINE struct uop *host_op(const uint32_t *number)
+INLINE struct uop *host_op(uint32_t number)
 {
-    return *number < native.arrays->channels.op_count ? &native.arrays->ops[*number] : NULL;
+    return number < native.arrays->channels.op_count ? &native.arrays->ops[number] : NULL;
 }
 
 INLINE const struct index_slot *host_slot(uint32_t number)

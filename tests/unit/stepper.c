@@ -1,7 +1,6 @@
 #include "tests/unit/stepper.h"
 
 #include <Zydis/Zydis.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
@@ -28,7 +27,8 @@ void stepper_start(struct stepper *stepper, char *const *command)
     *stepper = (struct stepper){fork(), .instructions =
                                             TABLE_OF(struct known_instruction, runtime_address)};
     if (!stepper->pid) {
-        dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
+        if (!freopen("/dev/null", "w", stdout))
+            _exit(127);
         ptrace(PTRACE_TRACEME, 0, NULL, NULL);
         execvp(command[0], command);
         _exit(127);
