@@ -1,4 +1,5 @@
 /* sprofd record: runs a command and writes its profile. */
+#include "base/number.h"
 #include "base/output.h"
 #include "cli/child.h"
 #include "cli/commands.h"
@@ -8,8 +9,9 @@
 
 #define DEFAULT_OVERHEAD 20
 
-/* An executable with fewer than one in this many of another's samples only started that one. */
-enum { WRAPPER_RATIO = 20 };
+/* An executable with fewer than one in this many of another's samples only started that one. One
+ * that was built to be profiled gets the benefit of more doubt. */
+enum { WRAPPER_RATIO = 2, PROFILABLE_WRAPPER_RATIO = 20 };
 
 struct record_settings {
     struct output_options output;
@@ -18,7 +20,8 @@ struct record_settings {
 
 static bool can_give_profile(const struct emit_options *options, const struct elf_file *file)
 {
-    auto_error struct error *error = emit_check(options, file);
+    auto_error struct error *error =
+        emit_check(&(struct emit_options){.debug_file = options->debug_file}, file);
     return !error;
 }
 
@@ -33,9 +36,11 @@ static const struct elf_file *main_executable(const struct emit_options *options
             busiest = build;
     if (!first || !busiest)
         return busiest ? busiest->file : own;
+    uint64_t ratio = counts_traces(&busiest->counts) / MAX(1, counts_traces(&first->counts));
     bool is_wrapper =
-        counts_traces(&first->counts) * WRAPPER_RATIO < counts_traces(&busiest->counts) &&
-        (can_give_profile(options, busiest->file) || !can_give_profile(options, first->file));
+        ratio >= WRAPPER_RATIO &&
+        (!can_give_profile(options, first->file) ||
+         (ratio >= PROFILABLE_WRAPPER_RATIO && can_give_profile(options, busiest->file)));
     return is_wrapper ? busiest->file : first->file;
 }
 
