@@ -6,6 +6,14 @@
 
 enum { MAX_INSTRUCTION_BYTES = 15, MAX_GRANULE_OPS = 256 };
 
+/* The first place that a trace could not do without outranks any other. */
+INLINE void need_translation(struct machine *m, location place)
+{
+    if (!m->trace.needs_wanted)
+        m->trace.wanted = place;
+    m->trace.needs_wanted = true;
+}
+
 /* Walks from a granule's first op to the instruction at the offset. 0 if none starts there. */
 FUNCTION uint32_t find_in_run(uint32_t number, uint32_t file_offset)
 {
@@ -38,15 +46,24 @@ FUNCTION uint64_t find_op(location place)
     return 0;
 }
 
-FUNCTION int is_unmodified(struct machine *m, uint64_t runtime_address, uint32_t expected)
+/* Eight bytes of code from an aligned address. False if they cannot be read. */
+INLINE bool read_code(struct machine *m, uint64_t runtime_address, uint64_t *bytes)
 {
-    if (!m)
-        return 0;
-    uint64_t check = 0;
+    const struct line *line = line_at(m, runtime_address);
+    if (!line || (uint8_t)line_unknown(line, runtime_address))
+        return false;
+    *bytes = line_value(line, runtime_address);
+    return true;
+}
+
+INLINE bool is_unmodified(struct machine *m, uint64_t runtime_address, uint32_t expected)
+{
+    uint64_t check = 0, bytes = 0;
+    KEEP_LOOP
     for (uint64_t i = 0; i < GRANULE_REACH; i += 8) {
-        if (load(m, runtime_address + i, 0))
-            return 0;
-        check = check_step(check, m->loaded);
+        if (!read_code(m, runtime_address + i, &bytes))
+            return false;
+        check = check_step(check, bytes);
     }
     return scramble(check) == expected;
 }
@@ -58,23 +75,44 @@ INLINE struct target *target_of(struct machine *m, location place)
 
 INLINE void remember_target(struct machine *m, location place, uint32_t number)
 {
-    *target_of(m, place) = (struct target){place, number, m->generation};
+    *target_of(m, place) = (struct target){
+        place, number, number < m->first_shared_op ? m->own_generation : m->generation};
 }
 
 /* The op of a recent target, or 0. */
 INLINE uint32_t recall_target(struct machine *m, location place)
 {
     const struct target *target = target_of(m, place);
-    return target->place == place && target->generation == m->generation ? target->op : 0;
+    bool is_current =
+        target->generation == m->generation || target->generation == m->own_generation;
+    return target->place == place && is_current ? target->op : 0;
+}
+
+/* Lets a direct branch skip the search next time. Shared ops must not lead to one CPU's own. */
+INLINE void link_op(const struct machine *m, struct uop *u, uint32_t number)
+{
+    if (m->pc >= m->first_shared_op || number < m->first_shared_op)
+        u->link = m->pc;
+}
+
+INLINE const struct region *code_region(struct machine *m, uint64_t runtime_address)
+{
+    struct region *region = &ELEMENT(m->regions, find_region(m, runtime_address));
+    if (region->flags & REGION_UNIDENTIFIED) {
+        region->flags &= ~(uint32_t)REGION_UNIDENTIFIED;
+        host_identify(m, region);
+    }
+    return region;
 }
 
 /* Moves to the code at the address, and returns its place. The trace ends if that code cannot run;
- * if it is not even sure to be the file's, the result is NO_LOCATION. */
-FUNCTION location enter_code(struct machine *m, uint64_t runtime_address, int is_branch)
+ * if it is not even sure to be the file's, the result is NO_LOCATION. If it has no ops but the tick
+ * may make them, m->pc is 0. */
+FUNCTION location enter_code(struct machine *m, uint64_t runtime_address)
 {
     if (!m)
         return NO_LOCATION;
-    const struct region *region = &ELEMENT(m->regions, find_region(m, runtime_address));
+    const struct region *region = code_region(m, runtime_address);
     uint64_t file_offset = runtime_address - region->bias;
     uint64_t end = region->end - MAX_INSTRUCTION_BYTES;
     if (!region->file || region->flags & REGION_WRITABLE || runtime_address >= end ||
@@ -84,13 +122,16 @@ FUNCTION location enter_code(struct machine *m, uint64_t runtime_address, int is
     }
     bool modified = region->flags & REGION_MODIFIED;
     location place = location_of(region->file, (uint32_t)file_offset);
-    /* A remembered target may be the OP_CONTINUE that brought us here. */
-    uint64_t found = is_branch && !modified ? recall_target(m, place) : 0;
-    if (!found && !(found = find_op(place))) {
-        m->trace.wanted = place;
+    uint64_t found = modified ? 0 : recall_target(m, place);
+    if (!found || found == m->pc) /* that would be the OP_CONTINUE that brought us here */
+        found = find_op(place);
+    if (!found && (modified || !(region->flags & REGION_SETTLED))) {
+        need_translation(m, place);
         end_trace(m, END_UNTRANSLATED);
         return modified ? NO_LOCATION : place;
     }
+    m->window_start = (uint32_t)(region->start - region->bias);
+    m->window_size = (uint32_t)(end - region->start);
     if (modified) {
         m->window_start = location_offset(granule_of(place));
         m->window_size = GRANULE_BYTES;
@@ -98,14 +139,12 @@ FUNCTION location enter_code(struct machine *m, uint64_t runtime_address, int is
             end_trace(m, END_FOREIGN_CODE);
             return NO_LOCATION;
         }
-    } else {
-        m->window_start = (uint32_t)(region->start - region->bias);
-        m->window_size = (uint32_t)(end - region->start);
     }
     m->pc = (uint32_t)found;
     m->file = location_of(region->file, 0);
     m->value[REG_BIAS] = region->bias;
-    remember_target(m, place, m->pc);
+    if (found)
+        remember_target(m, place, m->pc);
     return place;
 }
 

@@ -28,7 +28,7 @@ INLINE void run_shift(struct machine *m, const struct uop *u, struct operands in
         result = in.a << count;
         last_out = in.a >> ((in.width - count) & 63);
     } else if (op == OP_ROTATE_LEFT) {
-        count &= in.width - 1;
+        count = (u->scale < 0 ? -count : count) & (in.width - 1);
         result = in.a << count | in.a >> ((in.width - count) & 63);
         last_out = 0;
     } else {

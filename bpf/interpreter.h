@@ -5,15 +5,15 @@
  * few in kind, with no branches inside. */
 #pragma once
 
-#include "bpf/code.h"
 #include "bpf/integers.h"
 #include "bpf/lanes.h"
+#include "bpf/own_ops.h"
 #include "bpf/reals.h"
 
 enum {
     BURST_OPS = 32,
-    BURSTS_PER_CLOCK_READ = 4,
-    MAX_BURSTS = 512,
+    BURSTS_PER_CLOCK_READ = 2,
+    MAX_BURSTS = 256,
     MAX_REPEAT_BYTES = 512, /* longer copies only make their destination unknown */
     MAX_FILL = 8,
     MAX_FILL_ROWS = 16,
@@ -33,9 +33,10 @@ FUNCTION int branch_far(struct machine *m, struct uop *u, uint64_t runtime_addre
     if (!m || !u)
         return 1;
     location from = m->file | u->offset, expected = m->file | (uint32_t)u->imm;
-    location to = enter_code(m, runtime_address, true);
+    uint32_t number = m->pc;
+    location to = go_on_to(m, u->offset, runtime_address);
     if (!to) {
-        m->lost_target = !m->trace.wanted;
+        m->lost_target = m->trace.end == END_FOREIGN_CODE;
         m->trace.stop = from;
         return 1;
     }
@@ -45,7 +46,7 @@ FUNCTION int branch_far(struct machine *m, struct uop *u, uint64_t runtime_addre
         return 1;
     }
     if ((u->op & (OP_STARTS_INSTRUCTION - 1)) != OP_BRANCH_TO && to == expected)
-        u->link = m->pc;
+        link_op(m, u, number);
     return 0;
 }
 
@@ -55,7 +56,7 @@ FUNCTION int fall_through(struct machine *m, uint32_t file_offset)
     if (!m)
         return 1;
     location expected = m->file | file_offset;
-    location place = enter_code(m, m->value[REG_BIAS] + file_offset, false);
+    location place = go_on_to(m, file_offset, m->value[REG_BIAS] + file_offset);
     if (place == expected && !has_ended(m))
         return 0;
     m->pc = 0;
@@ -115,10 +116,6 @@ FUNCTION int run_control_op(struct machine *m, const struct uop *u)
     if (!m || !u)
         return 1;
     switch (u->op & (OP_STARTS_INSTRUCTION - 1)) {
-    case OP_CONTINUE:
-        return fall_through(m, u->offset);
-    case OP_REPEAT:
-        return run_repeat(m, u);
     case OP_FENCE:
         if (fence(m))
             return 1;
@@ -284,7 +281,11 @@ INLINE int step(struct machine *m)
         return run_branch(m, u, op);
     } else if (op <= OP_MULTIPLY) {
         run_shaping(m, u, op, a, b);
-    } else if (op <= OP_REPEAT) {
+    } else if (op == OP_CONTINUE) {
+        return fall_through(m, u->offset);
+    } else if (op == OP_REPEAT) {
+        return run_repeat(m, u);
+    } else if (op < OP_REPEAT) {
         return run_control_op(m, u);
     } else if (op < OP_LANE_ADD) {
         run_integer_op(m, u);
@@ -316,8 +317,12 @@ FUNCTION int run_burst(struct machine *m, uint32_t burst)
 }
 
 /* Makes all but the constants unknown. The host then sets what it knows, and the limits. */
-INLINE void reset_machine(struct machine *m)
+INLINE void reset_machine(struct machine *m, uint32_t cpu, uint32_t cpu_count)
 {
+    m->own_generation = (m->own_generation + 1) | 1U << 31;
+    m->next_own_op = cpu * OWN_OPS + 1; /* op 0 stands for none */
+    m->own_ops_end = (cpu + 1) * OWN_OPS;
+    m->first_shared_op = cpu_count * OWN_OPS;
     for (uint32_t i = 0; i < REG_COUNT; i += 8)
         *(volatile loose_word *)&m->unknown[i] = i < REG_ARCHITECTURE_COUNT ? 0 : UINT64_MAX;
     m->value[REG_ZERO] = 0;
@@ -327,24 +332,26 @@ INLINE void reset_machine(struct machine *m)
     m->unknown[REG_ZERO] = m->unknown[REG_ONE] = m->unknown[REG_BIAS] = m->unknown[REG_THREAD] = 0;
     m->flags_unknown = 0;
     m->pc = 0;
-    m->lost_target = false;
+    m->lost_target = m->trace.needs_wanted = false;
     m->trace.end = END_COUNT;
     m->trace.branch_count = m->trace.instructions = 0;
     m->trace.stop = m->trace.wanted = NO_LOCATION;
     reset_memory(m);
 }
 
-/* Returns whether there is anything to run. Then call run_burst, at most MAX_BURSTS times. */
-INLINE bool start_trace(struct machine *m, uint64_t runtime_address)
+INLINE void start_trace(struct machine *m, uint64_t runtime_address)
 {
-    m->trace.start = enter_code(m, runtime_address, false);
+    m->trace.start = go_to(m, runtime_address);
     if (has_ended(m))
         m->trace.stop = m->trace.start;
-    return !has_ended(m);
 }
 
-INLINE void finish_trace(struct machine *m)
+/* Runs a trace that has been started to its end. */
+INLINE void run_trace(struct machine *m)
 {
+    KEEP_LOOP
+    for (uint32_t burst = 0; burst < MAX_BURSTS && !has_ended(m); burst++)
+        run_burst(m, burst);
     if (!has_ended(m))
         end_trace(m, END_TIME);
     /* The current instruction is sure to run, even where its outcome is unknown. */

@@ -100,7 +100,8 @@ INLINE void gather_signs(struct machine *m, const struct uop *u, struct elements
     static const uint8_t counts[8] = {[0] = 1, [4] = 2, [6] = 4, [7] = 8};
     uint64_t size = u->slack / 8U, position = (uint64_t)u->imm & 63;
     uint64_t tops = e.high & chosen_elements(m, u, e, u->detail);
-    uint64_t signs = (m->value[u->a] & tops) * ELEMENT(gatherers, size) >> (64 - ELEMENT(counts, size));
+    uint64_t signs =
+        (m->value[u->a] & tops) * ELEMENT(gatherers, size) >> (64 - ELEMENT(counts, size));
     uint64_t unknown = any(m->unknown[u->a] & gather_bytes(tops)) | choice_unknown(m, u, u->detail);
     put_lane(m, u, m->value[u->b] | signs << position,
              m->unknown[u->b] | (unknown & 1) << position / 8);
@@ -110,7 +111,8 @@ INLINE void blend(struct machine *m, const struct uop *u, struct elements e)
 {
     uint64_t chosen = chosen_elements(m, u, e, u->b), bytes = gather_bytes(chosen);
     put_lane(m, u, (m->value[u->a] & chosen) | (m->value[u->dst] & ~chosen),
-             (m->unknown[u->a] & bytes) | (m->unknown[u->dst] & ~bytes) | choice_unknown(m, u, u->b));
+             (m->unknown[u->a] & bytes) | (m->unknown[u->dst] & ~bytes) |
+                 choice_unknown(m, u, u->b));
 }
 
 /* `choices` has `step` bits for each byte of the result. */

@@ -20,10 +20,10 @@ enum { MAX_MAPLE_DEPTH = 8, MAX_RED_BLACK_DEPTH = 40, VMA_BYTES = 256 };
                                                        BPF_FIELD_BYTE_OFFSET)))
 
 /* The slot of a maple node that covers the address. */
-FUNCTION uint64_t descend_maple(struct machine *m, uint64_t node, uint64_t address)
+INLINE uint64_t descend_maple(struct machine *m, uint64_t node, uint64_t address)
 {
     uint64_t type = node >> 3 & 15;
-    if (!m || type < MAPLE_LEAF || type > MAPLE_ALLOCATION_RANGE ||
+    if (type < MAPLE_LEAF || type > MAPLE_ALLOCATION_RANGE ||
         bpf_probe_read_kernel(m->scratch, MAPLE_NODE_BYTES,
                               (const void *)(node & ~(uint64_t)(MAPLE_NODE_BYTES - 1))))
         return 0;
@@ -128,14 +128,16 @@ INLINE bool read_file_key(const struct inode *inode, struct file_key *key)
 }
 
 /* The file's entry, made if it is new. Tells user space where to find a file that it lacks. */
-INLINE const struct file_entry *announce_file(struct file_request *request)
+INLINE const struct file_entry *announce_file(struct machine *m)
 {
+    struct file_request *request = &m->request;
+    struct file_key key = request->key; /* older kernels take keys only from the stack */
     struct controls *control = the_controls();
-    struct file_entry *entry = bpf_map_lookup_elem(&files, &request->key);
+    struct file_entry *entry = bpf_map_lookup_elem(&files, &key);
     if (!entry && control) {
         struct file_entry fresh = {.file = __sync_fetch_and_add(&control->last_file, 1) + 1};
-        bpf_map_update_elem(&files, &request->key, &fresh, BPF_NOEXIST);
-        entry = bpf_map_lookup_elem(&files, &request->key);
+        bpf_map_update_elem(&files, &key, &fresh, BPF_NOEXIST);
+        entry = bpf_map_lookup_elem(&files, &key);
     }
     if (!entry) {
         count_drop(DROP_FILES_FULL);
@@ -167,7 +169,6 @@ INLINE const struct inode *executable_inode(struct machine *m, const struct inod
     return mapped ? mapped : executed;
 }
 
-/* Finds which file's code an executable region holds. */
 FUNCTION int identify_code(struct machine *m, struct region *region)
 {
     if (!m || !region)
@@ -180,17 +181,19 @@ FUNCTION int identify_code(struct machine *m, struct region *region)
     const struct inode *original = is_executable ? executable_inode(m, inode) : inode;
     bool is_copy = original != inode;
     inode = original;
-    struct file_request request = {.kind = RECORD_FILE,
-                                   .is_executable = is_executable,
-                                   .pid = m->trace.owner.pid,
-                                   .start = region->start,
-                                   .end = region->end};
-    if (!inode || !read_file_key(inode, &request.key))
+    m->request = (struct file_request){.kind = RECORD_FILE,
+                                       .is_executable = is_executable,
+                                       .pid = m->trace.owner.pid,
+                                       .start = region->start,
+                                       .end = region->end};
+    if (!inode || !read_file_key(inode, &m->request.key))
         return 0;
-    const struct file_entry *entry = announce_file(&request);
+    const struct file_entry *entry = announce_file(m);
     if (!entry || entry->state == FILE_REFUSED || (is_copy && entry->state != FILE_READY))
         return 0;
     region->file = entry->file;
+    if (entry->state == FILE_READY)
+        region->flags |= REGION_SETTLED;
     if (is_copy) {
         region->bias = start_code - entry->code_offset;
         region->flags |= REGION_MODIFIED;
@@ -214,9 +217,9 @@ INLINE bool is_plain_memory(uint64_t flags, bool is_anonymous, const struct inod
            (BPF_CORE_READ(inode, i_mode) & S_IFMT) == S_IFREG;
 }
 
-INLINE bool host_find_region(struct machine *m, uint64_t runtime_address, struct region *region)
+FUNCTION int describe_copied_mapping(const struct machine *m, struct region *region)
 {
-    if (!copy_mapping(m, runtime_address))
+    if (!m || !region)
         return false;
     uint64_t start = COPIED_FIELD(m, struct vm_area_struct, vm_start);
     uint64_t flags = COPIED_FIELD(m, struct vm_area_struct, vm_flags);
@@ -230,10 +233,19 @@ INLINE bool host_find_region(struct machine *m, uint64_t runtime_address, struct
         .backing = (uint64_t)inode,
         .flags = (is_plain_memory(flags, is_anonymous, inode) ? REGION_READABLE : 0) |
                  (flags & VM_SHARED ? REGION_SHARED : 0) |
+                 (flags & VM_EXEC ? REGION_UNIDENTIFIED : 0) |
                  (flags & VM_WRITE ? REGION_WRITABLE : 0) |
                  (COPIED_FIELD(m, struct vm_area_struct, anon_vma) ? REGION_MODIFIED : 0),
     };
-    if (flags & VM_EXEC)
-        identify_code(m, region);
     return true;
+}
+
+INLINE bool host_find_region(struct machine *m, uint64_t runtime_address, struct region *region)
+{
+    return copy_mapping(m, runtime_address) && describe_copied_mapping(m, region);
+}
+
+INLINE void host_identify(struct machine *m, struct region *region)
+{
+    identify_code(m, region);
 }

@@ -6,8 +6,22 @@
 
 enum { MAX_CHAIN = 8 };
 
-/* Eight bytes at any address. */
-typedef uint64_t loose_word __attribute__((aligned(1), may_alias));
+/* Whether a region in use shares pages with this one. A store through either would be missed by
+ * loads through the other. */
+FUNCTION int has_alias(const struct machine *m, const struct region *region)
+{
+    if (!m || !region)
+        return true;
+    KEEP_LOOP
+    for (uint32_t i = 1; i < REGION_COUNT && i < m->regions_used; i++) {
+        const struct region *other = &m->regions[i];
+        if (other->backing == region->backing && (other->flags | region->flags) & REGION_SHARED &&
+            region->start - region->bias < other->end - other->bias &&
+            other->start - other->bias < region->end - region->bias)
+            return true;
+    }
+    return false;
+}
 
 /* The number of the region at the address. Region 0 is empty, and stands for none. */
 FUNCTION uint64_t find_region(struct machine *m, uint64_t address)
@@ -22,22 +36,11 @@ FUNCTION uint64_t find_region(struct machine *m, uint64_t address)
     struct region *region = &ELEMENT(m->regions, used);
     if (used >= REGION_COUNT || !host_find_region(m, address, region))
         return 0;
-    m->regions_used = used + 1;
     if (region->flags & REGION_SHARED)
         m->shares_memory = true;
-    if (!region->backing || !m->shares_memory)
-        return used;
-    /* A store through one shared mapping would be missed by loads through another. */
-    KEEP_LOOP
-    for (uint32_t i = 1; i < REGION_COUNT && i < used; i++) {
-        const struct region *other = &m->regions[i];
-        if (other->backing == region->backing && (other->flags | region->flags) & REGION_SHARED &&
-            region->start - region->bias < other->end - other->bias &&
-            other->start - other->bias < region->end - region->bias) {
-            region->flags &= ~(uint32_t)REGION_READABLE;
-            break;
-        }
-    }
+    if (region->backing && m->shares_memory && has_alias(m, region))
+        region->flags &= ~(uint32_t)REGION_READABLE;
+    m->regions_used++;
     return used;
 }
 

@@ -9,6 +9,9 @@ enum { RECORD_TRACE = 1, RECORD_FILE };
 
 enum { MAX_BRANCHES = 1024 };
 
+/* The ops start with this many for each CPU, which its ticks fill themselves. */
+enum { OWN_OPS = 4096 };
+
 struct branch {
     location from, to; /* hardware records may have NO_LOCATION at either end */
 };
@@ -27,15 +30,16 @@ struct owner {
 /* The thread ran from `start` to the first branch, from each target to the next branch, and from
  * the last target through `stop`. Either may be NO_LOCATION. Oldest branch first. */
 struct trace {
-    uint16_t kind; /* RECORD_TRACE */
-    uint16_t end;  /* enum trace_end */
+    uint16_t kind;     /* RECORD_TRACE */
+    uint8_t end;       /* enum trace_end */
+    bool needs_wanted; /* it was the worse for the lack of `wanted`, not just slower */
     uint32_t branch_count;
     uint32_t instructions;
     uint32_t tick_ns;
     uint64_t period_ns; /* the CPU time that it stands for */
     struct owner owner;
     location start, stop;
-    location wanted; /* code to translate, or NO_LOCATION */
+    location wanted; /* code that is not translated, or NO_LOCATION */
     struct branch branches[MAX_BRANCHES];
 };
 

@@ -71,11 +71,6 @@ static long ignore_mapping(struct task_struct *task, struct vm_area_struct *vma,
     return 0;
 }
 
-static long next_burst(uint32_t burst, struct machine **m)
-{
-    return (long)(opaque((uint64_t)run_burst(*m, burst)) & 1);
-}
-
 static void copy_registers(struct machine *m, const struct bpf_perf_event_data *context,
                            const struct task_struct *task)
 {
@@ -126,16 +121,14 @@ int sample_runahead(struct bpf_perf_event_data *context)
         __sync_fetch_and_sub(&cpu->running, 1);
         return count_drop(DROP_PAUSED);
     }
-    reset_machine(m);
+    reset_machine(m, bpf_get_smp_processor_id(), settings.cpu_count);
     enter_address_space(m, task->mm);
     copy_registers(m, context, task);
     m->generation = control->generation;
     m->instruction_limit = control->instructions;
     m->deadline_ns = began_ns + settings.max_tick_ns;
-    struct machine *running = m;
-    if (start_trace(m, ip))
-        bpf_loop(MAX_BURSTS, next_burst, &running, 0);
-    finish_trace(m);
+    start_trace(m, ip);
+    run_trace(m);
     __sync_fetch_and_sub(&cpu->running, 1);
 
     if (m->lost_target)

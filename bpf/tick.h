@@ -2,8 +2,8 @@
  * owner, and sends the result. */
 #pragma once
 
+#include "bpf/code.h"
 #include "bpf/mappings.h"
-#include "bpf/memory.h"
 
 enum { MAX_NAMESPACE_DEPTH = 8 };
 
@@ -86,6 +86,7 @@ INLINE void start_plain_trace(struct machine *m)
     enter_address_space(m, BPF_CORE_READ((const struct task_struct *)bpf_get_current_task(), mm));
     m->regions_used = 1;
     m->trace.end = END_FULL;
+    m->trace.needs_wanted = false;
     m->trace.branch_count = m->trace.instructions = 0;
     m->trace.start = m->trace.stop = m->trace.wanted = NO_LOCATION;
 }
@@ -95,7 +96,7 @@ FUNCTION location locate(struct machine *m, uint64_t runtime_address)
 {
     if (!m)
         return NO_LOCATION;
-    const struct region *region = &ELEMENT(m->regions, find_region(m, runtime_address));
+    const struct region *region = code_region(m, runtime_address);
     uint64_t file_offset = runtime_address - region->bias;
     return region->file && file_offset <= INT32_MAX
                ? location_of(region->file, (uint32_t)file_offset)
@@ -124,7 +125,7 @@ FUNCTION int send_trace(struct machine *m, uint64_t began_ns)
     uint64_t now = bpf_ktime_get_ns(), count = opaque(m->trace.branch_count);
     m->trace.tick_ns = (uint32_t)(now - began_ns);
     cpu->tick_ns += now - began_ns;
-    bool wakes = now - control->last_wake_ns >= control->wake_gap_ns && m->trace.wanted;
+    bool wakes = now - control->last_wake_ns >= control->wake_gap_ns && m->trace.needs_wanted;
     if (wakes || bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >= settings.ring_wake_bytes) {
         control->last_wake_ns = now;
         wakes = true;

@@ -2,8 +2,7 @@
  * runtime addresses, so one translation serves every process that maps the file. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "bpf/bits.h"
 
 /* The register file: 64-bit values, each byte of which is known or unknown. A vector register is
  * a row of such lanes. The translator decides what lies below REG_SCRATCH. */
@@ -81,7 +80,7 @@ enum op {
     OP_SHIFT_LEFT, /* by the operand; these three set flags if `extra` is set */
     OP_SHIFT_RIGHT,
     OP_SHIFT_SIGNED,
-    OP_ROTATE_LEFT,
+    OP_ROTATE_LEFT,   /* or right, if `scale` is negative */
     OP_MULTIPLY_HIGH, /* signed if `scale` is negative; sets flags if `extra` is set */
     OP_DIVIDE,        /* dst:a / b, likewise signed: the quotient to a, the remainder to dst */
     OP_TEST_BIT,      /* carry = bit `operand` of a */
@@ -154,6 +153,32 @@ struct uop {
         };
     };
 };
+
+/* Makes an OP_FIELD take `width` bits of a from bit `start` on, extended by their sign or by
+ * zeroes. */
+INLINE void shape_field(struct uop *u, uint64_t start, uint64_t width, bool is_signed)
+{
+    if (!is_signed && u->slack < 64 - width)
+        u->slack = (uint8_t)(64 - width);
+    u->detail = (uint8_t)(64 - start - width);
+    u->extra = (uint8_t)(64 - width);
+    u->imm = (1 << (start + width + 7) / 8) - (1 << start / 8);
+}
+
+/* Makes an OP_FIELD, or a cheaper op, shift a left by less than its width. */
+INLINE void shape_shift_left(struct uop *u, uint64_t count)
+{
+    if (count < 7) {
+        u->op = OP_LINEAR;
+        u->b = u->a;
+        u->a = REG_ZERO;
+        u->scale = (int8_t)(1 << count);
+        u->extra = 0xff;
+    } else {
+        u->detail = (uint8_t)count;
+        u->imm = (int32_t)bytes_of(u->slack + count);
+    }
+}
 
 /* Why a trace ended: the name, whether the trace went as far as any could, and the meaning. */
 #define FOR_EACH_END(X)                                                                            \

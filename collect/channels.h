@@ -22,6 +22,7 @@ struct channels {
     int fds[CHANNEL_COUNT];
     enum source source;
     uint32_t cpu_count, op_count, slot_count;
+    uint32_t first_shared_op; /* those before it are the ticks' own */
 };
 
 /* The arrays that user space shares with the kernel programs. */

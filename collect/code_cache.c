@@ -9,7 +9,6 @@
 enum {
     MAX_FUNCTION_BYTES = 128 << 10, /* a longer one is translated in stretches, as it is met */
     MAX_STRETCH_BYTES = 4 << 10,
-    MAX_CALLEE_BYTES = 32 << 10, /* for one miss */
 };
 
 struct run {
@@ -34,7 +33,7 @@ static void empty(struct code_cache *cache)
             sched_yield();
     if (arrays->controls->generation++) /* the first time, they are empty */
         memset(arrays->slots, 0, arrays->channels.slot_count * sizeof *arrays->slots);
-    cache->ops_used = 1; /* op 0 stands for none */
+    cache->ops_used = 0;
     cache->slots_used = 0;
     __atomic_store_n(&arrays->controls->paused, false, __ATOMIC_SEQ_CST);
 }
@@ -87,21 +86,20 @@ static bool add_slot(struct code_cache *cache, location granule, uint32_t first_
     return false;
 }
 
-/* Whether the run leaves at least `spare` eighths of the cache free. */
-static bool fits(const struct code_cache *cache, const struct run *run, size_t spare)
+/* Whether this much more leaves at least `spare` eighths of the cache free. */
+static bool fits(const struct code_cache *cache, size_t ops, size_t bytes, size_t spare)
 {
     const struct channels *sizes = &cache->arrays->channels;
-    return cache->ops_used + run->ops.count <= sizes->op_count / 8 * (8 - spare) &&
-           cache->slots_used + run->size / GRANULE_BYTES + 2 <=
-               sizes->slot_count / 16 * (8 - spare);
+    return cache->ops_used + ops <= (sizes->op_count - sizes->first_shared_op) / 8 * (8 - spare) &&
+           cache->slots_used + bytes / GRANULE_BYTES + 2 <= sizes->slot_count / 16 * (8 - spare);
 }
 
 /* The ops go in first, and then the slots that lead to them. */
 static bool publish(struct code_cache *cache, const struct run *run)
 {
-    if (!fits(cache, run, 0))
+    if (!fits(cache, run->ops.count, run->size, 0))
         return false;
-    uint32_t first = cache->ops_used;
+    uint32_t first = cache->arrays->channels.first_shared_op + cache->ops_used;
     memcpy(cache->arrays->ops + first, run->ops.items, run->ops.count * sizeof(struct uop));
     cache->ops_used += (uint32_t)run->ops.count;
     location last = NO_LOCATION;
@@ -151,24 +149,6 @@ static bool translate(struct code_cache *cache, const struct code_file *file, ui
     return true;
 }
 
-/* These are guesses, so they are made only while there is room to spare. */
-static void add_callees(struct code_cache *cache, const struct code_file *file,
-                        const struct run *caller)
-{
-    size_t bytes = 0;
-    vector_for_each (u, &caller->ops) {
-        if (bytes > MAX_CALLEE_BYTES || !fits(cache, caller, 6))
-            break;
-        if ((u->op & ~OP_STARTS_INSTRUCTION) != OP_BRANCH || u->imm < 0 ||
-            is_translated(cache, location_of(file->number, (uint32_t)u->imm)))
-            continue;
-        SCOPED(run_free) struct run callee = {0};
-        if (translate(cache, file, (uint32_t)u->imm, RUN_ALL, &callee))
-            publish(cache, &callee);
-        bytes += callee.size + GRANULE_BYTES;
-    }
-}
-
 static bool has_instruction(const struct run *run, uint32_t file_offset)
 {
     vector_for_each (u, &run->ops)
@@ -177,9 +157,11 @@ static bool has_instruction(const struct run *run, uint32_t file_offset)
     return false;
 }
 
-void code_cache_add(struct code_cache *cache, const struct code_file *file, uint32_t file_offset)
+void code_cache_add(struct code_cache *cache, const struct code_file *file, uint32_t file_offset,
+                    bool is_needed)
 {
-    if (is_translated(cache, location_of(file->number, file_offset)))
+    if ((!is_needed && !fits(cache, 0, 0, 4)) ||
+        is_translated(cache, location_of(file->number, file_offset)))
         return;
     /* Decoding from a function's start misses an instruction that follows data or lies inside
      * another. That one starts a run of its own. */
@@ -194,7 +176,6 @@ void code_cache_add(struct code_cache *cache, const struct code_file *file, uint
             if (!publish(cache, &run))
                 continue;
         }
-        add_callees(cache, file, &run);
         return;
     }
 }

@@ -13,6 +13,7 @@ struct code_cache {
 /* Starts empty, whatever the arrays held. */
 void code_cache_init(struct code_cache *cache, const struct shared_arrays *arrays);
 
-/* Unless the instruction is there already, translates its function and that one's direct callees.
- * Code that cannot be read stays missing. */
-void code_cache_add(struct code_cache *cache, const struct code_file *file, uint32_t file_offset);
+/* Unless the instruction is there already, translates its function. Code that ticks can do without
+ * is added only while half of the cache is free. Code that cannot be read stays missing. */
+void code_cache_add(struct code_cache *cache, const struct code_file *file, uint32_t file_offset,
+                    bool is_needed);

@@ -41,7 +41,8 @@ static void handle_trace(struct collector *collector, const struct trace *trace)
     const struct code_file *file =
         trace->wanted ? code_files_find(&collector->files, location_file(trace->wanted)) : NULL;
     if (file && file->elf)
-        code_cache_add(&collector->cache, file, location_offset(trace->wanted));
+        code_cache_add(&collector->cache, file, location_offset(trace->wanted),
+                       trace->needs_wanted);
 }
 
 static int handle_record(void *context, void *record, size_t size)

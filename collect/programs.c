@@ -10,7 +10,7 @@
 
 enum { TRACE_INSTRUCTIONS = 1024, OPS_PER_SLOT = 2 };
 
-#define MAX_TICK_NS (70 * MICROSECOND)
+#define MAX_TICK_NS (80 * MICROSECOND)
 
 struct error *sampling_refusal(int code, const char *what)
 {
@@ -33,11 +33,14 @@ static struct channels plan_channels(enum source source, uint32_t code_bytes)
     while (source == SOURCE_RUNAHEAD && (size_t)2 * slot_count * bytes_per_slot <= code_bytes)
         slot_count *= 2;
     size_t op_bytes = code_bytes - slot_count * sizeof(struct index_slot);
+    uint32_t cpu_count = (uint32_t)MAX(1, libbpf_num_possible_cpus());
+    uint32_t own_ops = slot_count > 1 ? cpu_count * OWN_OPS : 0;
     return (struct channels){
         .source = source,
-        .cpu_count = (uint32_t)MAX(1, libbpf_num_possible_cpus()),
+        .cpu_count = cpu_count,
         .slot_count = slot_count,
-        .op_count = slot_count > 1 ? (uint32_t)(op_bytes / sizeof(struct uop)) : 1,
+        .first_shared_op = own_ops,
+        .op_count = own_ops ? own_ops + (uint32_t)(op_bytes / sizeof(struct uop)) : 1,
     };
 }
 

@@ -1,28 +1,5 @@
-/* Shifts, rotations, work on single bits, and the mask registers. */
+/* The rarer shifts, work on single bits, and the mask registers. */
 #include "x86/emitter.h"
-
-static unsigned shift_count(const struct emitter *e)
-{
-    return e->imm8 & (e->operands[0]->size == 64 ? 63U : 31U);
-}
-
-static void shift(struct emitter *e, const struct rule *rule)
-{
-    operand o = e->operands[0];
-    unsigned slack = slack_of(o), count = shift_count(e);
-    uint8_t value = read_operand(e, o), result = result_register(e, o);
-    struct addend by = read_addend(e, e->operands[1]);
-    bool is_plain = is_immediate(e->operands[1]) && count && count < o->size;
-    /* For a plain shift this op gives only the flags, and goes if they are dead. */
-    struct uop *u = emit(e, rule->op, is_plain ? REG_SINK : result, value, by.reg, slack);
-    u->imm = by.imm;
-    u->extra = true;
-    if (is_plain && rule->op == OP_SHIFT_LEFT)
-        emit_shift_left(e, result, value, count, slack);
-    else if (is_plain)
-        emit_field(e, result, value, count, o->size - count, rule->op == OP_SHIFT_SIGNED, slack);
-    write_operand(e, o, result);
-}
 
 /* The first operand is `op` on the other two. */
 static void shift_flagless(struct emitter *e, const struct rule *rule)
@@ -32,28 +9,19 @@ static void shift_flagless(struct emitter *e, const struct rule *rule)
     emit(e, rule->op, result_register(e, to), value, by, slack_of(to));
 }
 
-/* variant: whether it goes right. */
-static void rotate(struct emitter *e, const struct rule *rule)
+static void rotate_flagless(struct emitter *e, const struct rule *rule)
 {
-    unsigned from = e->instruction->mnemonic == ZYDIS_MNEMONIC_RORX;
+    (void)rule;
     operand to = e->operands[0];
-    uint8_t value = read_operand(e, e->operands[from]), result = result_register(e, to);
-    struct addend by = read_addend(e, e->operands[from + 1]);
-    if (rule->variant && by.reg != REG_ZERO) {
-        uint8_t negated = temporary(e);
-        emit_scaled(e, negated, by.reg, -1, 0, 0);
-        by.reg = negated;
-    }
-    emit(e, OP_ROTATE_LEFT, result, value, by.reg, slack_of(to))->imm =
-        rule->variant ? -by.imm : by.imm;
-    write_operand(e, to, result);
+    uint8_t value = read_operand(e, e->operands[1]);
+    emit(e, OP_ROTATE_LEFT, result_register(e, to), value, REG_ZERO, slack_of(to))->imm = -e->imm8;
 }
 
 /* variant: whether it goes right. */
 static void shift_double(struct emitter *e, const struct rule *rule)
 {
     operand to = e->operands[0];
-    unsigned count = shift_count(e), slack = slack_of(to);
+    unsigned count = e->imm8 & (to->size == 64 ? 63U : 31U), slack = slack_of(to);
     if (!is_immediate(e->operands[2]) || !count || count >= to->size) {
         e->failed = true;
         return;
@@ -61,26 +29,24 @@ static void shift_double(struct emitter *e, const struct rule *rule)
     uint8_t own = read_operand(e, to), other = read_operand(e, e->operands[1]);
     uint8_t high = temporary(e), low = temporary(e), result = result_register(e, to);
     unsigned left = rule->variant ? to->size - count : count;
-    emit_shift_left(e, high, rule->variant ? other : own, left, slack);
+    shape_shift_left(emit(e, OP_FIELD, high, rule->variant ? other : own, REG_ZERO, slack), left);
     emit_field(e, low, rule->variant ? own : other, to->size - left, left, false, slack);
     emit_logic(e, OP_BITWISE, LOGIC_OR, result, high, low, slack);
     write_operand(e, to, result);
 }
 
-/* op: the logic that changes the bit, or 0. */
-static void test_bit(struct emitter *e, const struct rule *rule)
+/* op: the logic that changes the bit. */
+static void change_bit(struct emitter *e, const struct rule *rule)
 {
     operand o = e->operands[0];
     unsigned slack = slack_of(o);
     /* With memory, a position in a register reaches beyond the operand. */
     e->failed |= is_memory(o) && !is_immediate(e->operands[1]);
     uint8_t value = read_operand(e, o);
-    struct addend position = read_addend(e, e->operands[1]);
-    emit(e, OP_TEST_BIT, REG_SINK, value, position.reg, slack)->imm = position.imm;
-    if (!rule->op)
-        return;
+    uint8_t position = read_operand(e, e->operands[1]);
+    emit(e, OP_TEST_BIT, REG_SINK, value, position, slack);
     uint8_t bit = temporary(e), result = result_register(e, o);
-    emit(e, OP_ROTATE_LEFT, bit, REG_ONE, position.reg, slack)->imm = position.imm;
+    emit(e, OP_ROTATE_LEFT, bit, REG_ONE, position, slack);
     if (rule->op == LOGIC_AND)
         emit_not(e, bit, bit, slack);
     emit_logic(e, OP_BITWISE, rule->op, result, value, bit, slack);
@@ -200,21 +166,15 @@ static void join_masks(struct emitter *e, const struct rule *rule)
         RULE(KTEST##size, test_masks, LOGIC_AND, count)
 
 rule_table bit_rules = {
-    RULE(SHL, shift, OP_SHIFT_LEFT),
-    RULE(SHR, shift, OP_SHIFT_RIGHT),
-    RULE(SAR, shift, OP_SHIFT_SIGNED),
     RULE(SHLX, shift_flagless, OP_SHIFT_LEFT),
     RULE(SHRX, shift_flagless, OP_SHIFT_RIGHT),
     RULE(SARX, shift_flagless, OP_SHIFT_SIGNED),
-    RULE(ROL, rotate),
-    RULE(ROR, rotate, .variant = true),
-    RULE(RORX, rotate, .variant = true),
+    RULE(RORX, rotate_flagless),
     RULE(SHLD, shift_double),
     RULE(SHRD, shift_double, .variant = true),
-    RULE(BT, test_bit),
-    RULE(BTS, test_bit, LOGIC_OR),
-    RULE(BTR, test_bit, LOGIC_AND),
-    RULE(BTC, test_bit, LOGIC_XOR),
+    RULE(BTS, change_bit, LOGIC_OR),
+    RULE(BTR, change_bit, LOGIC_AND),
+    RULE(BTC, change_bit, LOGIC_XOR),
     RULE(BSWAP, swap_bytes),
     RULE(MOVBE, swap_bytes),
     RULE(POPCNT, count_bits, OP_COUNT_ONES),

@@ -65,31 +65,10 @@ void emit_scaled(struct emitter *e, uint8_t dst, uint8_t a, int8_t scale, int32_
     u->extra = 0xff;
 }
 
-/* One bit for each byte that holds any of these bits. */
-static int32_t bytes_holding(unsigned start, unsigned width)
-{
-    return (1 << (start + width + 7) / 8) - (1 << start / 8);
-}
-
 void emit_field(struct emitter *e, uint8_t dst, uint8_t a, unsigned start, unsigned width,
                 bool is_signed, unsigned slack)
 {
-    struct uop *u =
-        emit(e, OP_FIELD, dst, a, REG_ZERO, is_signed || slack > 64 - width ? slack : 64 - width);
-    u->detail = (uint8_t)(64 - start - width);
-    u->extra = (uint8_t)(64 - width);
-    u->imm = bytes_holding(start, width);
-}
-
-void emit_shift_left(struct emitter *e, uint8_t dst, uint8_t a, unsigned count, unsigned slack)
-{
-    if (count < 7) {
-        emit_scaled(e, dst, a, (int8_t)(1 << count), 0, slack);
-        return;
-    }
-    struct uop *u = emit(e, OP_FIELD, dst, a, REG_ZERO, slack);
-    u->detail = (uint8_t)count;
-    u->imm = bytes_holding(0, 64 - slack - count);
+    shape_field(emit(e, OP_FIELD, dst, a, REG_ZERO, slack), start, width, is_signed);
 }
 
 uint8_t temporary(struct emitter *e)
@@ -179,13 +158,6 @@ uint8_t read_operand(struct emitter *e, operand o)
         emit_field(e, value, required_register(e, o->reg.value), 8, 8, false, 0);
     e->failed |= o->size > 64;
     return value;
-}
-
-struct addend read_addend(struct emitter *e, operand o)
-{
-    if (is_immediate(o))
-        return (struct addend){REG_ZERO, (int32_t)o->imm.value.s};
-    return (struct addend){read_operand(e, o), 0};
 }
 
 /* Whether writing the operand sets its whole register. */

@@ -54,9 +54,6 @@ void emit_scaled(struct emitter *e, uint8_t dst, uint8_t a, int8_t scale, int32_
 void emit_field(struct emitter *e, uint8_t dst, uint8_t a, unsigned start, unsigned width,
                 bool is_signed, unsigned slack);
 
-/* dst = a << count, where count is below the width. */
-void emit_shift_left(struct emitter *e, uint8_t dst, uint8_t a, unsigned count, unsigned slack);
-
 /* An op whose sum is the operand's address plus `displacement`. */
 struct uop *emit_access(struct emitter *e, enum op op, uint8_t dst, operand memory,
                         unsigned displacement, unsigned slack);
@@ -95,13 +92,6 @@ uint8_t scalar_register(ZydisRegister reg);
 
 /* A register that has the operand's value in its low bits. The rest are anything. */
 uint8_t read_operand(struct emitter *e, operand o);
-
-/* The same as an op's `b` and `imm`, which spares an op for an immediate. */
-struct addend {
-    uint8_t reg;
-    int32_t imm;
-};
-struct addend read_addend(struct emitter *e, operand o);
 
 /* Where to compute a result for the operand, cut to its size. Then call write_operand. */
 uint8_t result_register(struct emitter *e, operand o);

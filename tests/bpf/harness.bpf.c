@@ -22,12 +22,11 @@ SEC("raw_tp")
 int interpret(void *unused)
 {
     (void)unused;
-    struct machine *m = first_machine(), *running = m;
+    struct machine *m = first_machine();
     if (!m)
         return 0;
     enter_address_space(m, BPF_CORE_READ((const struct task_struct *)bpf_get_current_task(), mm));
-    bpf_loop(MAX_BURSTS, next_burst, &running, 0);
-    finish_trace(m);
+    run_trace(m);
     return 0;
 }
 #endif

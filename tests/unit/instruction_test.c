@@ -13,7 +13,8 @@
 enum {
     CODE_BYTES = 4096,
     DATA_BYTES = 2048,
-    INSTRUCTION_AT = 2000,
+    INSTRUCTION_AT = 2040, /* so that it may span two lines */
+    INT3 = 0xcc,
     CANDIDATES = 3000000,
     TRIALS_PER_FORM = 12, /* ten times as many for reals, and a tenth without a rule */
 };
@@ -30,8 +31,18 @@ struct bench {
     unsigned faults;
     struct {
         unsigned run, fully_known;
+        bool is_modelled;
     } by_mnemonic[ZYDIS_MNEMONIC_MAX_VALUE + 1];
 };
+
+static bool is_common(const struct random_instruction *in)
+{
+    struct common_translation common = {.in.file_offset = INSTRUCTION_AT};
+    memcpy(common.in.bytes, in->bytes, in->decoded.length);
+    int length = translate_common(&common);
+    assert_true(!length || length == in->decoded.length);
+    return length;
+}
 
 static bool has_rule(ZydisMnemonic mnemonic)
 {
@@ -46,7 +57,8 @@ static bool has_rule(ZydisMnemonic mnemonic)
 static void compare(struct bench *bench, const char *what, unsigned number, uint64_t predicted,
                     uint64_t doubt, uint64_t actual)
 {
-    bench->all_known &= !doubt;
+    bool rounds = real_rules[bench->instruction.decoded.mnemonic].translate;
+    bench->all_known &= doubt <= (rounds ? 0xff : 0);
     if (!((predicted ^ actual) & ~doubt) || bench->faults++ > 40)
         return;
     char text[128];
@@ -96,18 +108,19 @@ static void check_register(struct bench *bench, unsigned reg, uint64_t actual)
             spread_bytes(bench->machine->unknown[reg]), actual);
 }
 
-/* With `kills_flags`, an instruction that sets all flags follows, so that this one's are dead. */
-static void interpret(struct bench *bench, bool has_unknowns, bool kills_flags)
+/* With `kills_flags`, an instruction that sets all flags follows, so that this one's are dead. With
+ * `by_itself`, the tick finds no translation and makes its own. */
+static void interpret(struct bench *bench, bool has_unknowns, bool kills_flags, bool by_itself)
 {
     static const uint8_t compare_eax_with_itself[] = {0x39, 0xc0};
     struct random_instruction *in = &bench->instruction;
     memcpy(in->bytes + in->decoded.length, compare_eax_with_itself, 2);
     SCOPED(vector_free) uop_list ops = {0};
     x86_translate(in->bytes, in->decoded.length + 2U * kills_flags, INSTRUCTION_AT, RUN_ALL, &ops);
-    memcpy(native.arrays->ops + 1, ops.items, ops.count * sizeof *ops.items);
+    memcpy(native.arrays->ops + OWN_OPS, ops.items, ops.count * sizeof *ops.items);
 
     struct machine *m = bench->machine;
-    reset_machine(m);
+    reset_machine(m, 0, 1);
     each_register(bench, &bench->before, has_unknowns ? give_partly : give_known);
     m->flags_unknown = has_unknowns ? next_random(&bench->seed) % 3 * 11 & FLAG_ALL : 0;
     m->flags = x86_flags(bench->before.flags) ^ (m->flags_unknown & next_random(&bench->seed));
@@ -117,13 +130,18 @@ static void interpret(struct bench *bench, bool has_unknowns, bool kills_flags)
     m->file = location_of(1, 0);
     m->window_size = CODE_BYTES;
     m->generation++;
-    m->pc = 1;
+    m->pc = OWN_OPS;
+    if (by_itself) {
+        m->regions[1].flags = REGION_READABLE | REGION_SETTLED;
+        native.arrays->ops[OWN_OPS] =
+            (struct uop){OP_CONTINUE, REG_SINK, REG_ZERO, REG_ZERO, INSTRUCTION_AT};
+    }
     m->instruction_limit = UINT32_MAX;
     m->deadline_ns = UINT64_MAX;
     if (bench->harness)
         harness_run(bench->harness);
     else
-        run_natively(m);
+        run_trace(m);
 }
 
 static void check_destination(struct bench *bench, bool kills_flags)
@@ -155,15 +173,17 @@ static void run_trial(struct bench *bench)
     for (size_t at = 512; at < 832; at += 8)
         memcpy(bench->data + at, &bench->before.vectors[at / 64][at / 8 % 8], 8);
     bool kills_flags = !(r & 12);
-    interpret(bench, !(r & 3), kills_flags);
-    enum trace_end end = bench->machine->trace.end;
-    if (end != END_UNTRANSLATED && end != END_FOREIGN_CODE)
+    memset(bench->code, INT3, CODE_BYTES);
+    memcpy(bench->code + INSTRUCTION_AT, in->bytes, in->decoded.length);
+    interpret(bench, !(r & 3), kills_flags, (r & 12) == 4 && is_common(in));
+    const struct trace *trace = &bench->machine->trace;
+    if ((trace->end != END_UNTRANSLATED && trace->end != END_FOREIGN_CODE) ||
+        trace->instructions > 1U + kills_flags) /* a branch into its own bytes */
         return;
     for (size_t at = 0; at < DATA_BYTES; at += 8) {
         bench->predicted_unknown[at / 8] = (uint8_t)load(bench->machine, data + at, 0);
         memcpy(bench->predicted + at, &bench->machine->loaded, 8);
     }
-    memcpy(bench->code + INSTRUCTION_AT, in->bytes, in->decoded.length);
     bench->after = bench->before;
     if (!cpu_step(&bench->after, !in->decoded.meta.branch_type))
         return;
@@ -192,7 +212,12 @@ static void run_trials(struct bench *bench)
                         (in->avx.mask.reg > ZYDIS_REGISTER_K0);
         uint64_t *used = (uint64_t *)table_insert(&quotas, &form, NULL) + 1;
         unsigned repeats = real_rules[in->mnemonic].translate ? 10 : 1;
-        if ((*used)++ < (has_rule(in->mnemonic) ? TRIALS_PER_FORM : 1) * effort)
+        bool is_modelled = has_rule(in->mnemonic);
+        if (is_common(&bench->instruction))
+            repeats = 4, is_modelled = true;
+        bench->by_mnemonic[in->mnemonic].is_modelled |=
+            has_rule(in->mnemonic) || (is_modelled && in->meta.isa_ext == ZYDIS_ISA_EXT_BASE);
+        if ((*used)++ < (is_modelled ? TRIALS_PER_FORM : 1) * effort)
             while (repeats--)
                 run_trial(bench);
     }
@@ -223,8 +248,10 @@ static void compare_with_the_cpu(const struct harness *harness, uint64_t seed)
     unsigned trials = 0, modelled = 0, never_known = 0;
     for (ZydisMnemonic mnemonic = 0; mnemonic <= ZYDIS_MNEMONIC_MAX_VALUE; mnemonic++) {
         trials += bench->by_mnemonic[mnemonic].run;
-        modelled += has_rule(mnemonic) && bench->by_mnemonic[mnemonic].fully_known;
-        if (has_rule(mnemonic) && bench->by_mnemonic[mnemonic].run >= TRIALS_PER_FORM &&
+        modelled +=
+            bench->by_mnemonic[mnemonic].is_modelled && bench->by_mnemonic[mnemonic].fully_known;
+        if (bench->by_mnemonic[mnemonic].is_modelled &&
+            bench->by_mnemonic[mnemonic].run >= TRIALS_PER_FORM &&
             !bench->by_mnemonic[mnemonic].fully_known) {
             print_message("%s never gave a known result\n", ZydisMnemonicGetString(mnemonic));
             never_known++;

@@ -199,7 +199,7 @@ TEST(traces_stay_exact_while_a_small_cache_keeps_being_emptied)
 {
     skip_without_root();
     SCOPED(live_free) struct live live = {0};
-    assert_true(check_periodic(&live, NULL, 160 << 10, 0)->times_emptied > 3);
+    assert_true(check_periodic(&live, NULL, 48 << 10, 0)->times_emptied > 3);
 }
 
 /* A trace may start just after the real CPU has read the word. Any later sight of it is a read. */

@@ -45,16 +45,14 @@ INLINE bool host_find_region(struct machine *m, uint64_t runtime_address, struct
     return false;
 }
 
+INLINE void host_identify(struct machine *m, struct region *region)
+{
+    (void)m, (void)region;
+}
+
 INLINE uint64_t host_time_ns(void)
 {
     return 0;
-}
-
-INLINE void run_natively(struct machine *m)
-{
-    for (uint32_t burst = 0; burst < MAX_BURSTS && !has_ended(m); burst++)
-        run_burst(m, burst);
-    finish_trace(m);
 }
 
 /* Arrays in ordinary memory, for as long as the program lives. */
@@ -64,7 +62,7 @@ INLINE const struct shared_arrays *native_arrays(void)
     static struct uop ops[1 << 20];
     static struct index_slot slots[1 << 19];
     static const struct shared_arrays arrays = {
-        {.op_count = ARRAY_SIZE(ops), .slot_count = ARRAY_SIZE(slots)},
+        {.op_count = ARRAY_SIZE(ops), .slot_count = ARRAY_SIZE(slots), .first_shared_op = OWN_OPS},
         &controls,
         NULL,
         ops,

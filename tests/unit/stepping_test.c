@@ -51,7 +51,7 @@ static void find_regions(struct subject *subject)
         vector_push(&subject->regions,
                     {mapping->start, mapping->end, mapping->start - mapping->file_offset,
                      .file = is_code ? number_file(subject, mapping->path) : 0,
-                     .flags = REGION_READABLE});
+                     .flags = REGION_READABLE | REGION_SETTLED});
     }
 }
 
@@ -63,7 +63,7 @@ static void predict(struct subject *subject)
     struct machine *m = subject->machine;
     find_regions(subject);
     for (location tried = NO_LOCATION;;) {
-        reset_machine(m);
+        reset_machine(m, 0, 1);
         memcpy(m->value, general, sizeof general);
         m->value[REG_THREAD] = r->fs_base;
         m->flags = x86_flags(r->eflags);
@@ -71,13 +71,15 @@ static void predict(struct subject *subject)
         m->instruction_limit = 1024;
         m->shares_memory = subject->traces % 2; /* so that fences drop lines */
         start_trace(m, r->rip);
-        run_natively(m);
+        run_trace(m);
         if (!m->trace.wanted)
             return;
         assert_int_not_equal(m->trace.wanted, tried);
         tried = m->trace.wanted;
         code_cache_add(&subject->cache, &subject->files.items[location_file(tried) - 1],
-                       location_offset(tried));
+                       location_offset(tried), m->trace.needs_wanted);
+        if (m->trace.end != END_UNTRANSLATED)
+            return;
     }
 }
 

@@ -1,0 +1,117 @@
+/* Code that is not translated yet: the tick translates its common instructions itself, from the
+ * process's memory, one block at a time. That is slower, and lasts for the one tick, but traces are
+ * whole from the start, however large the program. */
+#pragma once
+
+#include "bpf/code.h"
+
+enum { MAX_BLOCK_INSTRUCTIONS = 12, NEARBY_BYTES = 1024 };
+
+/* Gives the translation the instruction's bytes, where they may span two lines. */
+FUNCTION int fetch_slowly(struct machine *m, uint64_t runtime_address)
+{
+    if (!m)
+        return false;
+    uint8_t *bytes = m->translation.in.bytes;
+    KEEP_LOOP
+    for (uint64_t i = 0; i < 24; i += 8) {
+        uint64_t word = 0;
+        if (!read_code(m, (runtime_address & ~UINT64_C(7)) + i, &word))
+            return false;
+        *(loose_word *)(bytes + (opaque(i) & 24)) = word;
+    }
+    const uint8_t *first = bytes + (opaque(runtime_address) & 7);
+    *(loose_word *)bytes = *(const loose_word *)first;
+    *(loose_word *)(bytes + 8) = *(const loose_word *)(first + 8);
+    return true;
+}
+
+INLINE bool fetch_instruction(struct machine *m, uint64_t runtime_address)
+{
+    const struct line *line = line_at(m, runtime_address);
+    if (!line || runtime_address % LINE_BYTES > LINE_BYTES - 16)
+        return fetch_slowly(m, runtime_address);
+    *(loose_word *)m->translation.in.bytes = line_value(line, runtime_address);
+    *(loose_word *)(m->translation.in.bytes + 8) = line_value(line, runtime_address + 8);
+    return !line->unknown[0]; /* a line of code is read whole or not at all */
+}
+
+/* Appends the ops of one instruction, and returns its length, or 0. */
+INLINE uint32_t add_own_instruction(struct machine *m, uint32_t file_offset)
+{
+    struct common_translation *t = &m->translation;
+    t->in.file_offset = file_offset;
+    if (m->own_ops_end - m->next_own_op <= MAX_COMMON_OPS || !in_window(m, file_offset) ||
+        !fetch_instruction(m, m->value[REG_BIAS] + file_offset))
+        return 0;
+    uint32_t length = (uint32_t)translate_common(t);
+    if (!length)
+        return 0;
+    if (t->is_rough)
+        need_translation(m, m->file | file_offset);
+    t->ops[0].op |= OP_STARTS_INSTRUCTION;
+    KEEP_LOOP
+    for (uint32_t i = 0; i < MAX_COMMON_OPS && i < t->count; i++) {
+        struct uop *u = host_op(m->next_own_op++);
+        if (u)
+            *u = t->ops[i];
+    }
+    return length;
+}
+
+/* Makes ops for the block at the offset, in the running code, and moves to them. False if its
+ * first instruction is not a common one, or cannot be read. */
+FUNCTION int translate_block(struct machine *m, uint32_t file_offset)
+{
+    if (!m)
+        return false;
+    location place = m->file | file_offset;
+    uint32_t first = m->next_own_op;
+    KEEP_LOOP
+    for (int i = 0; i < MAX_BLOCK_INSTRUCTIONS; i++) {
+        uint32_t length = add_own_instruction(m, file_offset);
+        file_offset += length;
+        uint8_t kind = m->translation.in.form.kind;
+        if (!length || (kind >= COMMON_BRANCH_IF && kind <= COMMON_RETURN))
+            break;
+    }
+    struct uop *last = host_op(m->next_own_op);
+    if (!last || m->next_own_op == first)
+        return false;
+    *last = (struct uop){OP_CONTINUE, REG_SINK, REG_ZERO, REG_ZERO, file_offset};
+    m->next_own_op++;
+    m->pc = first;
+    remember_target(m, place, first);
+    if (!m->trace.wanted)
+        m->trace.wanted = place;
+    return true;
+}
+
+/* As enter_code, but leaves ops to run unless the trace has ended. */
+INLINE location go_to(struct machine *m, uint64_t runtime_address)
+{
+    location place = enter_code(m, runtime_address);
+    if (!has_ended(m) && !m->pc && !translate_block(m, location_offset(place))) {
+        need_translation(m, place);
+        end_trace(m, END_UNTRANSLATED);
+    }
+    return place;
+}
+
+/* The same from the current op. Code near a block that had no translation hardly ever has one, and
+ * the index is slow to say so. */
+INLINE location go_on_to(struct machine *m, uint32_t from_offset, uint64_t runtime_address)
+{
+    uint64_t file_offset = runtime_address - m->value[REG_BIAS];
+    if (m->pc < m->first_shared_op && file_offset - from_offset + NEARBY_BYTES < 2 * NEARBY_BYTES &&
+        in_window(m, file_offset)) {
+        uint32_t known = recall_target(m, m->file | file_offset);
+        if (known && known != m->pc) {
+            m->pc = known;
+            return m->file | file_offset;
+        }
+        if (translate_block(m, (uint32_t)file_offset))
+            return m->file | file_offset;
+    }
+    return go_to(m, runtime_address);
+}
