@@ -19,7 +19,7 @@ COMPLETE_ENDS = ("full", "system_call")
 RANKED_ROWS = 20
 WARM_UP = "warm-up"
 WARM_SHARE = 0.9
-WARM_UP_FILES = (16, 32, 64, 128)
+WARM_UP_FILES = (32, 64, 128, 256)
 
 Describe = Callable[[Path, Sequence[int]], list[str]]
 
