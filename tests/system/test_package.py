@@ -15,7 +15,6 @@ pytestmark = pytest.mark.skipif(
     os.geteuid() != 0 or not all(map(shutil.which, ["qemu-system-x86_64", "mmdebstrap", "debugfs"])),
     reason="the virtual machine needs root and the packages of './setup guest'",
 )
-needs_runahead = pytest.mark.xfail(reason="the verifier of Linux 6.1 refuses run-ahead")
 
 ALICE = "setpriv --reuid=alice --regid=alice --init-groups"
 BOB = "setpriv --reuid=bob --regid=bob --init-groups"
@@ -67,7 +66,6 @@ def test_the_unit_starts_as_its_own_user_on_debians_kernel(guest):
     assert events(guest)["sampling"]["PRIORITY"] == "6"
 
 
-@needs_runahead
 def test_the_source_is_run_ahead(guest):
     assert status(guest)["source"] == "runahead"
 
@@ -88,7 +86,6 @@ def test_reload_refuses_a_bad_file_and_applies_a_good_one(guest):
     wait_until(lambda: status(guest)["budget_ratio"] == 0.2)
 
 
-@needs_runahead
 def test_another_users_service_is_profiled_and_clang_promotes_its_call(guest, tmp_path):
     guest.run("install -o alice -m 700 /opt/shop /home/alice/shop; chmod 700 /home/alice")
     guest.run("systemd-run --unit shop --uid alice -p Nice=10 /home/alice/shop")
@@ -113,7 +110,6 @@ def test_its_owner_has_it_sampled_on_demand(guest):
     assert "shop:" in guest.run(f"{ALICE} sprofd dump --pid {SHOP_PID} --duration 4s --overhead 20")
 
 
-@needs_runahead
 def test_doctor_finds_nothing_wrong(guest):
     report = json.loads(guest.run("sprofd doctor --json /opt/shop"))
     assert {check["result"] for check in report} == {"ok"}
@@ -151,7 +147,6 @@ def test_the_socket_starts_the_daemon_and_history_is_there(guest):
     assert status(guest)["worker_restarts"] == 0
 
 
-@needs_runahead
 def test_the_installed_program_records_a_command(guest):
     guest.run("systemctl stop sprofd.socket sprofd; cd /root; sprofd record -- /opt/recorded 3000")
     assert re.search(r"^ [\d.]+: \d+ recorded:\d+", guest.run("cat /root/sprofd.prof"), re.M)
