@@ -107,6 +107,9 @@ struct error *input_kind_of(struct input *input, enum input_kind *kind)
 {
     struct cursor start = input_peek(input, TELLING_BYTES);
     TRY(input_failure(input));
+    /* Every binary format has a zero byte early on, and a profile may start with any name. */
+    if (!memchr(start.next, '\0', start.left))
+        return kind_of_text(input, start, kind);
     for (size_t i = 0; i < ARRAY_SIZE(lookalikes); i++)
         if (starts_with(start, lookalikes[i].magic, lookalikes[i].size))
             return error_cure(error_new("%s: this is %s", input->name, lookalikes[i].what), "%s",
@@ -117,7 +120,7 @@ struct error *input_kind_of(struct input *input, enum input_kind *kind)
         *kind = INPUT_PERF_DATA;
     else if (extbinary_recognize(start))
         *kind = INPUT_EXTBINARY;
-    else if (starts_with(start, MAGIC("adcg")) && memchr(start.next, '\0', start.left))
+    else if (starts_with(start, MAGIC("adcg")))
         *kind = INPUT_GCC;
     else
         return kind_of_text(input, start, kind);

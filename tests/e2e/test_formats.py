@@ -266,6 +266,11 @@ def test_public_profiles_are_read_as_llvm_reads_them(tmp_path):
         assert f"sprofd: {path}" in refusal(path)
 
 
+def test_first_name_is_not_taken_for_a_formats_magic():
+    text = "PERFILE2:5:1\n 1: 5\n"
+    assert merged("-", input=text) == text
+
+
 def test_how_a_profile_was_saved_changes_nothing(tmp_path):
     untidy = "\ufeff# made by hand\n\n" + SMALL.replace("\n", " \t\r\n\r\n").rstrip()
     (tmp_path / "untidy").write_bytes(untidy.encode())
@@ -288,7 +293,7 @@ def test_how_a_profile_was_saved_changes_nothing(tmp_path):
             ":1002: the profile is past the limits",
         ),
         (b"f:1:1\n 1: 1" + b" g:1" * (5 << 20), ":2: the line is longer than the limit"),
-        (b"\x7fELF", "Name a binary with --binary"),
+        (b"\x7fELF\0", "Name a binary with --binary"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
