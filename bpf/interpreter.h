@@ -10,6 +10,15 @@
 #include "bpf/own_ops.h"
 #include "bpf/reals.h"
 
+/* A trace of FULL_INSTRUCTIONS counts as whole, and may take until LONGEST_TICK_NS for that. It
+ * goes on while it is quick, because the interrupt costs as much as a thousand instructions. */
+enum {
+    FULL_INSTRUCTIONS = 1024,
+    MOST_INSTRUCTIONS = 2048,
+    USUAL_TICK_NS = 60000,
+    LONGEST_TICK_NS = 85000,
+};
+
 enum {
     BURST_OPS = 32,
     BURSTS_PER_CLOCK_READ = 2,
@@ -303,11 +312,12 @@ FUNCTION int run_burst(struct machine *m, uint32_t burst)
 {
     if (!m)
         return 1;
-    if (m->trace.instructions >= m->instruction_limit ||
-        m->trace.branch_count > MAX_BRANCHES - BURST_OPS)
+    uint32_t instructions = m->trace.instructions;
+    if (instructions >= MOST_INSTRUCTIONS || m->trace.branch_count > MAX_BRANCHES - BURST_OPS)
         return end_trace(m, END_FULL);
     if (burst % BURSTS_PER_CLOCK_READ == BURSTS_PER_CLOCK_READ - 1 &&
-        host_time_ns() > m->deadline_ns)
+        host_time_ns() - m->began_ns >
+            (instructions < FULL_INSTRUCTIONS ? LONGEST_TICK_NS : USUAL_TICK_NS))
         return end_trace(m, END_TIME);
     KEEP_LOOP
     for (int i = 0; i < BURST_OPS; i++)
@@ -316,7 +326,7 @@ FUNCTION int run_burst(struct machine *m, uint32_t burst)
     return 0;
 }
 
-/* Makes all but the constants unknown. The host then sets what it knows, and the limits. */
+/* Makes all but the constants unknown. The host then sets what it knows, and the time. */
 INLINE void reset_machine(struct machine *m, uint32_t cpu, uint32_t cpu_count)
 {
     m->own_generation = (m->own_generation + 1) | 1U << 31;
@@ -354,6 +364,8 @@ INLINE void run_trace(struct machine *m)
         run_burst(m, burst);
     if (!has_ended(m))
         end_trace(m, END_TIME);
+    if (m->trace.instructions >= FULL_INSTRUCTIONS)
+        end_trace(m, END_FULL);
     /* The current instruction is sure to run, even where its outcome is unknown. */
     const struct uop *u = host_op(m->pc);
     if (!m->trace.stop && m->pc && u && in_window(m, u->offset))

@@ -62,9 +62,9 @@ struct machine {
     location file;                      /* of the running code, at offset 0 */
     uint64_t fences;
     uint64_t loaded; /* the last slow load's value */
-    uint64_t deadline_ns;
+    uint64_t began_ns;
+    uint64_t quickest_read_ns; /* of late, on this CPU */
     uint64_t address_space, mapping_tree; /* the host's */
-    uint32_t instruction_limit;
     uint32_t lines_used, regions_used, forgotten_used;
     bool shares_memory; /* with another thread or process */
     bool lost_target;

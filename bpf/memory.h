@@ -4,7 +4,11 @@
 
 #include "bpf/machine.h"
 
-enum { MAX_CHAIN = 8 };
+enum {
+    MAX_CHAIN = 8,
+    CACHED_READ_NS = 100, /* a read that takes this much longer than the quickest went to memory */
+    LONGEST_READ_NS = 600, /* one that takes longer still was held up by something else */
+};
 
 /* Whether a region in use shares pages with this one. A store through either would be missed by
  * loads through the other. */
@@ -92,9 +96,24 @@ FUNCTION int refresh_line(struct machine *m, uint64_t number)
     return 0;
 }
 
+/* Reads a line of data, and notes how long it had to wait. Zero on success. */
+INLINE long read_timed(struct machine *m, struct line *line, uint64_t address)
+{
+    uint64_t began_ns = host_time_ns();
+    long failure = host_read(line->bytes, LINE_BYTES, address);
+    uint64_t took_ns = host_time_ns() - began_ns;
+    if (took_ns < m->quickest_read_ns)
+        m->quickest_read_ns = took_ns;
+    uint64_t excess_ns = took_ns - m->quickest_read_ns;
+    if (!failure && excess_ns > CACHED_READ_NS)
+        m->trace.waited_ns += excess_ns < LONGEST_READ_NS ? (uint32_t)excess_ns : LONGEST_READ_NS;
+    return failure;
+}
+
 INLINE uint64_t add_line(struct machine *m, uint64_t address)
 {
-    if (!(ELEMENT(m->regions, find_region(m, address)).flags & REGION_READABLE))
+    const struct region *region = &ELEMENT(m->regions, find_region(m, address));
+    if (!(region->flags & REGION_READABLE))
         return 0;
     uint64_t number = m->lines_used;
     if (number >= LINE_COUNT) {
@@ -107,7 +126,8 @@ INLINE uint64_t add_line(struct machine *m, uint64_t address)
     line->tag = address | m->fences;
     line->next = *bucket;
     *bucket = (uint8_t)number;
-    uint64_t failed = host_read(line->bytes, LINE_BYTES, address) ? UINT64_MAX : 0;
+    long failure = region->file ? host_read(line->bytes, LINE_BYTES, address) : read_timed(m, line, address);
+    uint64_t failed = failure ? UINT64_MAX : 0;
     for (uint64_t i = 0; i < LINE_BYTES / 64; i++) {
         line->unknown[i] = failed;
         line->written[i] = 0;
@@ -256,4 +276,6 @@ INLINE void reset_memory(struct machine *m)
     m->lines_used = m->regions_used = 1;
     m->forgotten_used = 0;
     m->fences = 0;
+    m->trace.waited_ns = 0;
+    m->quickest_read_ns += m->quickest_read_ns ? 1 : LONGEST_READ_NS;
 }

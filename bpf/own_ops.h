@@ -37,7 +37,7 @@ INLINE bool fetch_instruction(struct machine *m, uint64_t runtime_address)
 }
 
 /* Appends the ops of one instruction, and returns its length, or 0. */
-INLINE uint32_t add_own_instruction(struct machine *m, uint32_t file_offset)
+INLINE uint32_t add_own_instruction(struct machine *m, uint32_t file_offset, bool may_be_rough)
 {
     struct common_translation *t = &m->translation;
     t->in.file_offset = file_offset;
@@ -45,7 +45,7 @@ INLINE uint32_t add_own_instruction(struct machine *m, uint32_t file_offset)
         !fetch_instruction(m, m->value[REG_BIAS] + file_offset))
         return 0;
     uint32_t length = (uint32_t)translate_common(t);
-    if (!length)
+    if (!length || (t->is_rough && !may_be_rough))
         return 0;
     if (t->is_rough)
         need_translation(m, m->file | file_offset);
@@ -60,8 +60,9 @@ INLINE uint32_t add_own_instruction(struct machine *m, uint32_t file_offset)
 }
 
 /* Makes ops for the block at the offset, in the running code, and moves to them. False if its
- * first instruction is not a common one, or cannot be read. */
-FUNCTION int translate_block(struct machine *m, uint32_t file_offset)
+ * first instruction is not a common one, or cannot be read. A rough translation is made only for
+ * the first, and only as a last resort: the index may have a better one. */
+FUNCTION int translate_block(struct machine *m, uint32_t file_offset, int is_last_resort)
 {
     if (!m)
         return false;
@@ -69,7 +70,8 @@ FUNCTION int translate_block(struct machine *m, uint32_t file_offset)
     uint32_t first = m->next_own_op;
     KEEP_LOOP
     for (int i = 0; i < MAX_BLOCK_INSTRUCTIONS; i++) {
-        uint32_t length = add_own_instruction(m, file_offset);
+        uint32_t length = add_own_instruction(m, file_offset, is_last_resort);
+        is_last_resort = false;
         file_offset += length;
         uint8_t kind = m->translation.in.form.kind;
         if (!length || (kind >= COMMON_BRANCH_IF && kind <= COMMON_RETURN))
@@ -91,7 +93,7 @@ FUNCTION int translate_block(struct machine *m, uint32_t file_offset)
 INLINE location go_to(struct machine *m, uint64_t runtime_address)
 {
     location place = enter_code(m, runtime_address);
-    if (!has_ended(m) && !m->pc && !translate_block(m, location_offset(place))) {
+    if (!has_ended(m) && !m->pc && !translate_block(m, location_offset(place), true)) {
         need_translation(m, place);
         end_trace(m, END_UNTRANSLATED);
     }
@@ -110,7 +112,7 @@ INLINE location go_on_to(struct machine *m, uint32_t from_offset, uint64_t runti
             m->pc = known;
             return m->file | file_offset;
         }
-        if (translate_block(m, (uint32_t)file_offset))
+        if (translate_block(m, (uint32_t)file_offset, false))
             return m->file | file_offset;
     }
     return go_to(m, runtime_address);

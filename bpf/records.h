@@ -36,6 +36,8 @@ struct trace {
     uint32_t branch_count;
     uint32_t instructions;
     uint32_t tick_ns;
+    uint32_t waited_ns; /* for data that was not in the CPU's caches, as the thread will too */
+    uint32_t unused;
     uint64_t period_ns; /* the CPU time that it stands for */
     struct owner owner;
     location start, stop;
@@ -94,7 +96,6 @@ enum drop { FOR_EACH_DROP(DROP_ENUMERATOR) DROP_COUNT };
 
 /* Set before the programs are loaded. */
 struct fixed_settings {
-    uint64_t max_tick_ns;
     uint64_t ring_wake_bytes;
     uint32_t pid_namespace; /* its inode number */
     uint32_t page_shift;
@@ -109,7 +110,6 @@ struct controls {
     uint64_t identify_address; /* of the caller's mapping, for the `identify` program */
     uint64_t wake_gap_ns;      /* the least time between wake-ups for missing translations */
     uint32_t only_pid;         /* 0 for any */
-    uint32_t instructions;     /* per trace */
     uint32_t paused;           /* ticks must keep off the translations */
     uint32_t generation;       /* of the translations */
     uint32_t samples_real_time;

@@ -125,8 +125,7 @@ int sample_runahead(struct bpf_perf_event_data *context)
     enter_address_space(m, task->mm);
     copy_registers(m, context, task);
     m->generation = control->generation;
-    m->instruction_limit = control->instructions;
-    m->deadline_ns = began_ns + settings.max_tick_ns;
+    m->began_ns = began_ns;
     start_trace(m, ip);
     run_trace(m);
     __sync_fetch_and_sub(&cpu->running, 1);

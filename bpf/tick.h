@@ -87,7 +87,7 @@ INLINE void start_plain_trace(struct machine *m)
     m->regions_used = 1;
     m->trace.end = END_FULL;
     m->trace.needs_wanted = false;
-    m->trace.branch_count = m->trace.instructions = 0;
+    m->trace.branch_count = m->trace.instructions = m->trace.waited_ns = 0;
     m->trace.start = m->trace.stop = m->trace.wanted = NO_LOCATION;
 }
 

@@ -15,7 +15,7 @@ enum { TICKS_PER_DECISION = 100 };
 
 static const uint64_t usual_trace_ns[SOURCE_COUNT] = {
     [SOURCE_HARDWARE] = 6 * MICROSECOND,
-    [SOURCE_RUNAHEAD] = 25 * MICROSECOND,
+    [SOURCE_RUNAHEAD] = 50 * MICROSECOND,
     [SOURCE_IP] = 2 * MICROSECOND,
 };
 

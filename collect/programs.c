@@ -3,14 +3,11 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "base/clock.h"
 #include "base/number.h"
 
 #include <bpf/sampler.skel.h>
 
-enum { TRACE_INSTRUCTIONS = 1024, OPS_PER_SLOT = 2 };
-
-#define MAX_TICK_NS (80 * MICROSECOND)
+enum { OPS_PER_SLOT = 2 };
 
 struct error *sampling_refusal(int code, const char *what)
 {
@@ -51,7 +48,6 @@ static struct error *fix_settings(struct bpf_object *object, const struct channe
     if (stat("/proc/self/ns/pid", &pid_namespace))
         return error_cure(error_system(errno, "cannot read /proc/self/ns/pid"), "Mount /proc.");
     struct fixed_settings settings = {
-        .max_tick_ns = MAX_TICK_NS,
         .ring_wake_bytes = ring_bytes / 4,
         .pid_namespace = (uint32_t)pid_namespace.st_ino,
         .page_shift = (uint32_t)__builtin_ctzl((unsigned long)sysconf(_SC_PAGESIZE)),
@@ -117,9 +113,7 @@ struct error *programs_load(struct programs *programs, const void *image, size_t
     TRY(load_with_maps(programs->object, &channels, sizes));
     programs->tick_fd = bpf_program__fd(tick);
     channels.fds[CHANNEL_IDENTIFY] = bpf_program__fd(identify);
-    TRY(shared_arrays_map(&programs->arrays, &channels));
-    programs->arrays.controls->instructions = TRACE_INSTRUCTIONS;
-    return NULL;
+    return shared_arrays_map(&programs->arrays, &channels);
 }
 
 void programs_unload(struct programs *programs)

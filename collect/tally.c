@@ -11,7 +11,7 @@ struct step {
 
 struct step_count {
     struct step step;
-    uint64_t count;
+    uint64_t weight; /* of its traces together; for a step that counts traces, their number */
 };
 
 struct group {
@@ -20,6 +20,7 @@ struct group {
         uint64_t period_ns;
     } key;
     struct table steps;
+    uint64_t traces, weight;
 };
 
 struct file_counts {
@@ -41,10 +42,19 @@ void tally_free(struct tally *tally)
     tally->entries = 0;
 }
 
-static void add_step(struct group *group, location start, location from, location to)
+static void add_step(struct group *group, struct step step, uint64_t weight)
 {
-    ((struct step_count *)table_insert(&group->steps, &(struct step){start, from, to}, NULL))
-        ->count++;
+    ((struct step_count *)table_insert(&group->steps, &step, NULL))->weight += weight;
+}
+
+/* A timer finds slow code more often than it runs, so a trace counts in inverse proportion to the
+ * time that its instructions will take. Waiting for memory is the part of that which a tick sees. */
+static uint64_t weight_of(const struct trace *trace)
+{
+    enum { FULL_WEIGHT = 1024, LEAST_WEIGHT = 32, LEAST_INSTRUCTIONS = 200, INSTRUCTIONS_PER_NS = 2 };
+    uint64_t instructions = MAX(trace->instructions, LEAST_INSTRUCTIONS);
+    return MAX(LEAST_WEIGHT, FULL_WEIGHT * instructions /
+                                 (instructions + (uint64_t)INSTRUCTIONS_PER_NS * trace->waited_ns));
 }
 
 void tally_add(struct tally *tally, const struct trace *trace)
@@ -57,19 +67,22 @@ void tally_add(struct tally *tally, const struct trace *trace)
     if (added)
         group->steps = TABLE_OF(struct step_count, step);
     size_t entries = group->steps.count;
+    uint64_t weight = weight_of(trace);
+    group->traces++;
+    group->weight += weight;
     location start = trace->start;
     for (uint32_t i = 0; i < trace->branch_count; i++) {
         const struct branch *branch = &trace->branches[i];
         if (branch->from || branch->to)
-            add_step(group, branch->from ? start : NO_LOCATION, branch->from, branch->to);
+            add_step(group, (struct step){branch->from ? start : NO_LOCATION, branch->from, branch->to}, weight);
         start = branch->to;
     }
     if (start && trace->stop)
-        add_step(group, start, trace->stop, NO_LOCATION);
+        add_step(group, (struct step){start, trace->stop}, weight);
     /* Hardware records lead up to the sample; the others follow it. */
     location sampled = tally->source == SOURCE_HARDWARE ? start : trace->start;
     if (sampled)
-        add_step(group, location_of(location_file(sampled), 0), NO_LOCATION, NO_LOCATION);
+        add_step(group, (struct step){location_of(location_file(sampled), 0)}, 1);
     tally->entries += group->steps.count - entries;
 }
 
@@ -144,6 +157,12 @@ static void count_step(struct drain *drain, struct step step, uint64_t count)
         counts_bump(&to.part->branches, COUNTS_OUTSIDE, to.elf_address, count);
 }
 
+/* The average trace counts as 1, and whatever was seen counts at least that. */
+static uint64_t count_for(const struct group *group, uint64_t weight)
+{
+    return MAX(1, (uint64_t)((double)weight * (double)group->traces / (double)group->weight + 0.5));
+}
+
 void tally_drain(struct tally *tally, struct code_files *files, harvest_receiver *receive,
                  void *context)
 {
@@ -152,9 +171,9 @@ void tally_drain(struct tally *tally, struct code_files *files, harvest_receiver
                               TABLE_OF(struct file_counts, number)};
         table_for_each (const struct step_count, entry, &group->steps) {
             if (entry->step.from || entry->step.to)
-                count_step(&drain, entry->step, entry->count);
+                count_step(&drain, entry->step, count_for(group, entry->weight));
             else
-                count_traces(&drain, entry->step.start, entry->count);
+                count_traces(&drain, entry->step.start, entry->weight);
         }
         table_free(&group->steps);
         table_for_each (struct file_counts, entry, &drain.by_file) {

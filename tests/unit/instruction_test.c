@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
+#include "base/clock.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/native_host.h"
 #include "tests/unit/random_code.h"
@@ -136,8 +137,7 @@ static void interpret(struct bench *bench, bool has_unknowns, bool kills_flags, 
         native.arrays->ops[OWN_OPS] =
             (struct uop){OP_CONTINUE, REG_SINK, REG_ZERO, REG_ZERO, INSTRUCTION_AT};
     }
-    m->instruction_limit = UINT32_MAX;
-    m->deadline_ns = UINT64_MAX;
+    m->began_ns = bench->harness ? clock_ns(CLOCK_MONOTONIC) : 0;
     if (bench->harness)
         harness_run(bench->harness);
     else

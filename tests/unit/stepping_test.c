@@ -68,7 +68,6 @@ static void predict(struct subject *subject)
         m->value[REG_THREAD] = r->fs_base;
         m->flags = x86_flags(r->eflags);
         m->generation = native.arrays->controls->generation;
-        m->instruction_limit = 1024;
         m->shares_memory = subject->traces % 2; /* so that fences drop lines */
         start_trace(m, r->rip);
         run_trace(m);
