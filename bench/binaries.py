@@ -33,8 +33,9 @@ def code_base(binary: Path) -> int:
 
 
 def disassemble(binary: Path) -> dict[int, str]:
-    """Every instruction's text, by ELF address."""
-    lines = re.findall(r"^ *([0-9a-f]+):\s+(.*)$", run(*OBJDUMP, binary).stdout, re.MULTILINE)
+    """The text of every instruction in .text, by ELF address. callgrind sees no other section."""
+    lines = re.findall(r"^ *([0-9a-f]+):\s+(.*)$", run(*OBJDUMP, "--section=.text", binary).stdout,
+                       re.MULTILINE)
     return {int(address, 16): " ".join(text.split()) for address, text in lines}
 
 

@@ -5,6 +5,7 @@
  * few in kind, with no branches inside. */
 #pragma once
 
+#include "bpf/clock_calls.h"
 #include "bpf/integers.h"
 #include "bpf/lanes.h"
 #include "bpf/own_ops.h"
@@ -44,9 +45,18 @@ FUNCTION int branch_far(struct machine *m, struct uop *u, uint64_t runtime_addre
     location from = m->file | u->offset, expected = m->file | (uint32_t)u->imm;
     uint32_t number = m->pc;
     location to = go_on_to(m, u->offset, runtime_address);
+    uint64_t return_address = to ? 0 : pass_clock_call(m, runtime_address);
+    if (return_address) {
+        m->trace.end = END_COUNT;
+        record_branch(m, from, NO_LOCATION);
+        from = NO_LOCATION;
+        to = go_to(m, return_address);
+        expected = NO_LOCATION;
+    }
     if (!to) {
         m->lost_target = m->trace.end == END_FOREIGN_CODE;
         m->trace.stop = from;
+        m->pc = 0;
         return 1;
     }
     record_branch(m, from, to);
@@ -313,7 +323,7 @@ FUNCTION int run_burst(struct machine *m, uint32_t burst)
     if (!m)
         return 1;
     uint32_t instructions = m->trace.instructions;
-    if (instructions >= MOST_INSTRUCTIONS || m->trace.branch_count > MAX_BRANCHES - BURST_OPS)
+    if (instructions >= MOST_INSTRUCTIONS || m->trace.branch_count > MAX_BRANCHES - 2 * BURST_OPS)
         return end_trace(m, END_FULL);
     if (burst % BURSTS_PER_CLOCK_READ == BURSTS_PER_CLOCK_READ - 1 &&
         host_time_ns() - m->began_ns >

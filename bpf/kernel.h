@@ -100,7 +100,12 @@ struct maple_tree {
     void *ma_root;
 };
 
+struct mm_context {
+    void *vdso;
+};
+
 struct mm_struct {
+    struct mm_context context;
     struct maple_tree mm_mt;
     atomic_t mm_users;
     unsigned long start_code, end_code, start_data;

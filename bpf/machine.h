@@ -24,6 +24,7 @@ enum {
     REGION_MODIFIED = 8,      /* its code may differ from the file's */
     REGION_UNIDENTIFIED = 16, /* executable, and not yet looked into */
     REGION_SETTLED = 32,      /* user space has accepted its file */
+    REGION_KERNELS = 64, /* mapped by the kernel itself, as the vDSO is */
 };
 
 /* One mapping of the process. */
@@ -95,6 +96,9 @@ INLINE bool host_find_region(struct machine *m, uint64_t runtime_address, struct
 
 /* Finds which file's code an executable region holds. */
 INLINE void host_identify(struct machine *m, struct region *region);
+
+/* Which of the vDSO's functions starts at the address, or CLOCK_CALL_COUNT. */
+INLINE enum clock_call host_clock_call(const struct machine *m, uint64_t runtime_address);
 
 INLINE uint64_t host_time_ns(void);
 

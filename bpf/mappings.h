@@ -234,7 +234,7 @@ FUNCTION int describe_copied_mapping(const struct machine *m, struct region *reg
         .flags = (is_plain_memory(flags, is_anonymous, inode) ? REGION_READABLE : 0) |
                  (flags & VM_SHARED ? REGION_SHARED : 0) |
                  (flags & VM_EXEC ? REGION_UNIDENTIFIED : 0) |
-                 (flags & VM_WRITE ? REGION_WRITABLE : 0) |
+                 (flags & VM_WRITE ? REGION_WRITABLE : 0) | (!is_anonymous && !inode ? REGION_KERNELS : 0) |
                  (COPIED_FIELD(m, struct vm_area_struct, anon_vma) ? REGION_MODIFIED : 0),
     };
     return true;
@@ -248,4 +248,14 @@ INLINE bool host_find_region(struct machine *m, uint64_t runtime_address, struct
 INLINE void host_identify(struct machine *m, struct region *region)
 {
     identify_code(m, region);
+}
+
+INLINE enum clock_call host_clock_call(const struct machine *m, uint64_t runtime_address)
+{
+    const struct mm_struct *mm = (const void *)m->address_space;
+    uint64_t vdso = (uint64_t)BPF_CORE_READ(mm, context.vdso);
+    for (enum clock_call call = 0; call < CLOCK_CALL_COUNT; call++)
+        if (settings.clock_calls[call] && runtime_address == vdso + settings.clock_calls[call])
+            return call;
+    return CLOCK_CALL_COUNT;
 }

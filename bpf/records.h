@@ -13,7 +13,7 @@ enum { MAX_BRANCHES = 1024 };
 enum { OWN_OPS = 4096 };
 
 struct branch {
-    location from, to; /* hardware records may have NO_LOCATION at either end */
+    location from, to; /* NO_LOCATION outside files: in the kernel, or the vDSO */
 };
 
 /* The process that a trace came from. */
@@ -94,6 +94,8 @@ struct file_request {
 #define DROP_ENUMERATOR(id, name, meaning) id,
 enum drop { FOR_EACH_DROP(DROP_ENUMERATOR) DROP_COUNT };
 
+enum clock_call { CALL_CLOCK_GETTIME, CALL_GETTIMEOFDAY, CLOCK_CALL_COUNT };
+
 /* Set before the programs are loaded. */
 struct fixed_settings {
     uint64_t ring_wake_bytes;
@@ -101,6 +103,7 @@ struct fixed_settings {
     uint32_t page_shift;
     uint32_t cpu_count;
     uint32_t slot_mask;
+    uint32_t clock_calls[CLOCK_CALL_COUNT]; /* offsets within the vDSO; 0 if missing */
 };
 
 /* Written by user space, but for the last three. */

@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { WORDS = 24 };
@@ -40,6 +42,10 @@ static __attribute__((noinline)) void round_of_work(void)
         snprintf(words[i], sizeof *words, "%*x", (int)(next_number() >> 26), next_number());
     }
     qsort(words, WORDS, sizeof *words, by_length);
+    struct timespec precise;
+    struct timeval coarse;
+    if (clock_gettime(CLOCK_MONOTONIC, &precise) || gettimeofday(&coarse, NULL))
+        abort();
     qsort(words, WORDS, sizeof *words, by_text);
     for (int i = 0; i < WORDS; i++) {
         double real = (double)(next_number() >> 20) / 7;

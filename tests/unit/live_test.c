@@ -25,7 +25,7 @@ struct live {
     struct collector *collector;
     VECTOR(struct branch) truth;
     void (*check)(struct live *, const struct branch *branches, uint32_t count, location start);
-    uint64_t faults, matches;
+    uint64_t faults, matches, clock_calls;
 };
 
 static void live_free(struct live *live)
@@ -45,6 +45,8 @@ static location place_of(const struct live *live, uint64_t runtime_address)
 {
     const struct mapping *mapping = mapping_at(&live->mappings, runtime_address);
     assert_non_null(mapping);
+    if (!mapping->inode)
+        return NO_LOCATION; /* the vDSO, within which no branch is recorded */
     return location_of((uint32_t)mapping->inode,
                        (uint32_t)(runtime_address - mapping->start + mapping->file_offset));
 }
@@ -130,7 +132,7 @@ static void learn_one_round(struct live *live)
         if (!stepper_step(&stepper))
             continue;
         location to = place_of(live, stepper.registers.rip);
-        if (starts)
+        if (starts && (from || to))
             vector_push(&live->truth, {from, to});
         starts += to == live->marks[0];
     }
@@ -151,6 +153,8 @@ static void check_is_a_true_stretch(struct live *live, const struct branch *bran
         if (same == count && truth[(first + length - 1) % length].to <= start &&
             start <= branches[0].from) {
             live->matches += count;
+            for (uint32_t i = 0; i < count; i++)
+                live->clock_calls += !branches[i].from;
             return;
         }
     }
@@ -177,6 +181,7 @@ TEST(every_trace_is_an_exact_stretch_of_what_the_program_does)
     SCOPED(live_free) struct live live = {0};
     const struct statistics *statistics = check_periodic(&live, NULL, 0, 0);
     assert_true(live.matches > 20 * statistics->traces);
+    assert_true(live.clock_calls > 0);
     assert_true(statistics->locked_ticks < statistics->ticks / 10);
 }
 

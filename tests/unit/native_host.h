@@ -50,6 +50,12 @@ INLINE void host_identify(struct machine *m, struct region *region)
     (void)m, (void)region;
 }
 
+INLINE enum clock_call host_clock_call(const struct machine *m, uint64_t runtime_address)
+{
+    (void)m, (void)runtime_address;
+    return CLOCK_CALL_COUNT;
+}
+
 INLINE uint64_t host_time_ns(void)
 {
     return 0;
