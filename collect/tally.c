@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "counts/retpoline.h"
 
 /* A range and the branch that ends it, so that each costs one look-up. Any of the three may be
  * NO_LOCATION. A step with nothing but a start counts the traces that began in that file. */
@@ -20,6 +21,7 @@ struct group {
         uint64_t period_ns;
     } key;
     struct table steps;
+    struct table detours; /* of struct detour_count, by locations and in weights */
     uint64_t traces, weight;
 };
 
@@ -36,8 +38,10 @@ void tally_init(struct tally *tally, enum source source, bool merges_owners)
 
 void tally_free(struct tally *tally)
 {
-    table_for_each (struct group, group, &tally->groups)
+    table_for_each (struct group, group, &tally->groups) {
         table_free(&group->steps);
+        table_free(&group->detours);
+    }
     table_free(&tally->groups);
     tally->entries = 0;
 }
@@ -47,11 +51,30 @@ static void add_step(struct group *group, struct step step, uint64_t weight)
     ((struct step_count *)table_insert(&group->steps, &step, NULL))->weight += weight;
 }
 
+static struct address_pair pair_of(const struct branch *branch)
+{
+    return (struct address_pair){branch->from, branch->to};
+}
+
+/* `last` has two branches before it. */
+static void note_detour(struct group *group, const struct branch *last, uint64_t weight)
+{
+    struct detour detour = {pair_of(last - 2), pair_of(last)};
+    if (may_be_retpoline(detour.into, pair_of(last - 1), detour.out_of))
+        ((struct detour_count *)table_insert(&group->detours, &detour, NULL))->count += weight;
+}
+
 /* A timer finds slow code more often than it runs, so a trace counts in inverse proportion to the
- * time that its instructions will take. Waiting for memory is the part of that which a tick sees. */
+ * time that its instructions will take. Waiting for memory is the part of that which a tick sees.
+ */
 static uint64_t weight_of(const struct trace *trace)
 {
-    enum { FULL_WEIGHT = 1024, LEAST_WEIGHT = 32, LEAST_INSTRUCTIONS = 200, INSTRUCTIONS_PER_NS = 2 };
+    enum {
+        FULL_WEIGHT = 1024,
+        LEAST_WEIGHT = 32,
+        LEAST_INSTRUCTIONS = 200,
+        INSTRUCTIONS_PER_NS = 2
+    };
     uint64_t instructions = MAX(trace->instructions, LEAST_INSTRUCTIONS);
     return MAX(LEAST_WEIGHT, FULL_WEIGHT * instructions /
                                  (instructions + (uint64_t)INSTRUCTIONS_PER_NS * trace->waited_ns));
@@ -64,8 +87,10 @@ void tally_add(struct tally *tally, const struct trace *trace)
         key.owner = trace->owner;
     bool added = false;
     struct group *group = table_insert(&tally->groups, &key, &added);
-    if (added)
+    if (added) {
         group->steps = TABLE_OF(struct step_count, step);
+        group->detours = TABLE_OF(struct detour_count, detour);
+    }
     size_t entries = group->steps.count;
     uint64_t weight = weight_of(trace);
     group->traces++;
@@ -74,7 +99,11 @@ void tally_add(struct tally *tally, const struct trace *trace)
     for (uint32_t i = 0; i < trace->branch_count; i++) {
         const struct branch *branch = &trace->branches[i];
         if (branch->from || branch->to)
-            add_step(group, (struct step){branch->from ? start : NO_LOCATION, branch->from, branch->to}, weight);
+            add_step(group,
+                     (struct step){branch->from ? start : NO_LOCATION, branch->from, branch->to},
+                     weight);
+        if (i >= 2)
+            note_detour(group, branch, weight);
         start = branch->to;
     }
     if (start && trace->stop)
@@ -157,6 +186,19 @@ static void count_step(struct drain *drain, struct step step, uint64_t count)
         counts_bump(&to.part->branches, COUNTS_OUTSIDE, to.elf_address, count);
 }
 
+static void count_detour(struct drain *drain, const struct detour *way, uint64_t count)
+{
+    struct resolved site = resolve(drain, way->into.from), thunk = resolve(drain, way->into.to);
+    struct resolved target = resolve(drain, way->out_of.to);
+    if (!site.part || thunk.part != site.part)
+        return;
+    struct detour detour = {{site.elf_address, thunk.elf_address},
+                            {thunk.elf_address + (way->out_of.from - way->into.to),
+                             target.part == site.part ? target.elf_address : COUNTS_OUTSIDE}};
+    retpoline_shorten(counts_of(drain, way->into.from)->file->elf,
+                      &(struct detour_count){detour, count}, &site.part->branches);
+}
+
 /* The average trace counts as 1, and whatever was seen counts at least that. */
 static uint64_t count_for(const struct group *group, uint64_t weight)
 {
@@ -175,6 +217,8 @@ void tally_drain(struct tally *tally, struct code_files *files, harvest_receiver
             else
                 count_traces(&drain, entry->step.start, entry->weight);
         }
+        table_for_each (const struct detour_count, entry, &group->detours)
+            count_detour(&drain, &entry->detour, count_for(group, entry->count));
         table_free(&group->steps);
         table_for_each (struct file_counts, entry, &drain.by_file) {
             if (entry->file)

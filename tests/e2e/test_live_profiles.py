@@ -64,3 +64,9 @@ def test_live_timer_samples_give_a_profile_that_clang_takes(tmp_path):
     assert "-fsample-profile-use-profi" in sprofd("flags", profile).stdout
     clang_remarks(profile, *MACHINE, output=tmp_path / "next")
     run(tmp_path / "next")
+
+
+def test_live_call_through_a_retpoline_names_the_real_targets(tmp_path):
+    program = build(tmp_path / "machine", *MACHINE, flags=[*PROFILING_FLAGS, "-mretpoline"])
+    profile = record(program, rounds=10_000_000)
+    assert {"twice", "square", "negate"} <= parse(profile.read_text())["run_machine"].targets
