@@ -24,7 +24,7 @@ enum {
     REGION_MODIFIED = 8,      /* its code may differ from the file's */
     REGION_UNIDENTIFIED = 16, /* executable, and not yet looked into */
     REGION_SETTLED = 32,      /* user space has accepted its file */
-    REGION_KERNELS = 64, /* mapped by the kernel itself, as the vDSO is */
+    REGION_KERNELS = 64,      /* mapped by the kernel itself, as the vDSO is */
 };
 
 /* One mapping of the process. */
@@ -64,7 +64,7 @@ struct machine {
     uint64_t fences;
     uint64_t loaded; /* the last slow load's value */
     uint64_t began_ns;
-    uint64_t quickest_read_ns; /* of late, on this CPU */
+    uint64_t quickest_read_ns;            /* of late, on this CPU */
     uint64_t address_space, mapping_tree; /* the host's */
     uint32_t lines_used, regions_used, forgotten_used;
     bool shares_memory; /* with another thread or process */

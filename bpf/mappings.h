@@ -234,7 +234,8 @@ FUNCTION int describe_copied_mapping(const struct machine *m, struct region *reg
         .flags = (is_plain_memory(flags, is_anonymous, inode) ? REGION_READABLE : 0) |
                  (flags & VM_SHARED ? REGION_SHARED : 0) |
                  (flags & VM_EXEC ? REGION_UNIDENTIFIED : 0) |
-                 (flags & VM_WRITE ? REGION_WRITABLE : 0) | (!is_anonymous && !inode ? REGION_KERNELS : 0) |
+                 (flags & VM_WRITE ? REGION_WRITABLE : 0) |
+                 (!is_anonymous && !inode ? REGION_KERNELS : 0) |
                  (COPIED_FIELD(m, struct vm_area_struct, anon_vma) ? REGION_MODIFIED : 0),
     };
     return true;

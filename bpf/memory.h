@@ -6,7 +6,7 @@
 
 enum {
     MAX_CHAIN = 8,
-    CACHED_READ_NS = 100, /* a read that takes this much longer than the quickest went to memory */
+    CACHED_READ_NS = 100,  /* a read that takes this much longer than the quickest went to memory */
     LONGEST_READ_NS = 600, /* one that takes longer still was held up by something else */
 };
 
@@ -126,7 +126,8 @@ INLINE uint64_t add_line(struct machine *m, uint64_t address)
     line->tag = address | m->fences;
     line->next = *bucket;
     *bucket = (uint8_t)number;
-    long failure = region->file ? host_read(line->bytes, LINE_BYTES, address) : read_timed(m, line, address);
+    long failure =
+        region->file ? host_read(line->bytes, LINE_BYTES, address) : read_timed(m, line, address);
     uint64_t failed = failure ? UINT64_MAX : 0;
     for (uint64_t i = 0; i < LINE_BYTES / 64; i++) {
         line->unknown[i] = failed;

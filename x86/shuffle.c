@@ -111,9 +111,10 @@ static unsigned repeat_block(struct shape s)
 #define FOR_EACH_PATTERN(X)                                                                        \
     X(interleave)                                                                                  \
     X(permute_four)                                                                                \
-    X(permute_half) X(choose_floats) X(choose_doubles) X(choose_blocks) X(align) X(shift_bytes)    \
-        X(duplicate) X(widen) X(blend) X(insert) X(extract) X(move_scalar) X(move_half)            \
-            X(move_high_to_low) X(repeat_block)
+    X(permute_half)                                                                                \
+    X(choose_floats) X(choose_doubles) X(choose_blocks) X(align) X(shift_bytes) X(duplicate)       \
+        X(widen) X(blend) X(insert) X(extract) X(move_scalar) X(move_half) X(move_high_to_low)     \
+            X(repeat_block)
 #define PATTERN_NUMBER(name) by_##name,
 #define PATTERN_FUNCTION(name) name,
 
