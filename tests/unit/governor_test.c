@@ -20,7 +20,7 @@ static double settle(double budget, uint64_t trace_ns, bool skips)
         statistics.timer_ns = skips ? statistics.timer_ns : period_ns;
         statistics.period_ns = MAX(period_ns, statistics.timer_ns);
     }
-    return INTERRUPT_NS / (double)statistics.timer_ns +
+    return (double)INTERRUPT_NS / (double)statistics.timer_ns +
            (double)trace_ns / (double)statistics.period_ns;
 }
 
