@@ -176,9 +176,21 @@ FUNCTION int access_slowly(struct machine *m, const struct uop *u, uint64_t addr
     return 0;
 }
 
+/* Puts the return address in the op's `dst`, and notes its op for the return. */
+INLINE void prepare_return(struct machine *m, const struct uop *u)
+{
+    uint32_t file_offset = u->offset + u->extra;
+    remember_target(m, m->file | file_offset, m->pc + 2);
+    m->value[u->dst] = m->value[REG_BIAS] + file_offset;
+    m->unknown[u->dst] = 0;
+    m->flags_unknown = FLAG_ALL;
+}
+
 INLINE int run_access(struct machine *m, const struct uop *u, uint32_t op, uint64_t address,
                       uint64_t unknown)
 {
+    if (op == OP_PUSH_RETURN)
+        prepare_return(m, u);
     struct line *line;
     if (UNLIKELY(unknown || !is_compact(address, u->slack) || !(line = line_at(m, address))))
         return access_slowly(m, u, address, unknown);
@@ -192,22 +204,11 @@ INLINE int run_access(struct machine *m, const struct uop *u, uint32_t op, uint6
     return 0;
 }
 
-/* Puts the return address in the op's `dst`, and notes its op for the return. */
-INLINE void prepare_return(struct machine *m, const struct uop *u)
-{
-    uint32_t file_offset = u->offset + u->extra;
-    remember_target(m, m->file | file_offset, m->pc + 2);
-    m->value[u->dst] = m->value[REG_BIAS] + file_offset;
-    m->unknown[u->dst] = 0;
-    m->flags_unknown = FLAG_ALL;
-}
-
-INLINE void run_arithmetic(struct machine *m, const struct uop *u, uint32_t op, uint64_t a,
-                           uint64_t b, uint64_t unknown)
+INLINE void run_arithmetic(struct machine *m, const struct uop *u, uint32_t op)
 {
     uint64_t slack = u->slack, result, flags;
-    b += (uint64_t)u->imm;
-    unknown &= bytes_of(slack);
+    uint64_t a = m->value[u->a], b = m->value[u->b] + (uint64_t)u->imm;
+    uint64_t unknown = (m->unknown[u->a] | m->unknown[u->b]) & bytes_of(slack);
     if (op <= OP_ADD) {
         result = op == OP_SUBTRACT ? a - b : a + b;
         flags = op == OP_SUBTRACT ? difference_flags(a << slack, b << slack, result << slack)
@@ -250,8 +251,9 @@ INLINE int run_branch(struct machine *m, struct uop *u, uint32_t op)
     return record_branch(m, m->file | u->offset, m->file | file_offset);
 }
 
-INLINE void run_shaping(struct machine *m, const struct uop *u, uint32_t op, uint64_t a, uint64_t b)
+INLINE void run_shaping(struct machine *m, const struct uop *u, uint32_t op)
 {
+    uint64_t a = m->value[u->a], b = m->value[u->b];
     uint64_t a_unknown = m->unknown[u->a], b_unknown = m->unknown[u->b];
     if (op == OP_FIELD) {
         put(m, u, (uint64_t)((int64_t)(a << u->detail) >> u->extra),
@@ -283,23 +285,20 @@ INLINE int step(struct machine *m)
         return fall_through(m, u->offset);
     uint32_t op = u->op & (OP_STARTS_INSTRUCTION - 1);
     m->trace.instructions += u->op >> 7;
-    uint64_t a = m->value[u->a], b = m->value[u->b], unknown = m->unknown[u->a] | m->unknown[u->b];
+    FORGET_MEMORY(); /* so that each kind of op loads only what it needs */
     if (op <= OP_PUSH_RETURN) {
-        uint64_t sum = a + b * (uint64_t)u->scale + (uint64_t)u->imm;
-        if (op == OP_LINEAR) {
+        uint64_t sum = m->value[u->a] + m->value[u->b] * (uint64_t)u->scale + (uint64_t)u->imm;
+        uint64_t unknown = m->unknown[u->a] | m->unknown[u->b];
+        if (op == OP_LINEAR)
             put(m, u, sum, unknown | (-unknown & u->extra));
-        } else {
-            if (op == OP_PUSH_RETURN)
-                prepare_return(m, u);
-            if (run_access(m, u, op, sum, unknown))
-                return 1;
-        }
+        else if (run_access(m, u, op, sum, unknown))
+            return 1;
     } else if (op <= OP_BITWISE) {
-        run_arithmetic(m, u, op, a, b, unknown);
+        run_arithmetic(m, u, op);
     } else if (op <= OP_BRANCH_TO) {
         return run_branch(m, u, op);
     } else if (op <= OP_MULTIPLY) {
-        run_shaping(m, u, op, a, b);
+        run_shaping(m, u, op);
     } else if (op == OP_CONTINUE) {
         return fall_through(m, u->offset);
     } else if (op == OP_REPEAT) {

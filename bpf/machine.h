@@ -11,6 +11,7 @@
 enum {
     LINE_BYTES = 256, /* read at once: the call costs far more than the bytes */
     LINE_COUNT = 256,
+    SCRATCH_BYTES = 256, /* holds a line, or one of the kernel's structs */
     BUCKET_COUNT = 1024,
     REGION_COUNT = 32,
     TARGET_COUNT = 1024,
@@ -52,6 +53,7 @@ struct target {
     uint32_t generation;
 };
 
+/* Whatever is used often starts within 32 KiB, which is as far as one BPF instruction reaches. */
 struct machine {
     uint32_t pc; /* the next micro-op */
     uint32_t flags, flags_unknown;
@@ -76,12 +78,12 @@ struct machine {
     } forgotten[FORGOTTEN_COUNT]; /* memory that long copies overwrote */
     struct region regions[REGION_COUNT];
     uint8_t buckets[BUCKET_COUNT] __attribute__((aligned(8)));
-    uint64_t scratch[LINE_BYTES / 8];
+    uint64_t scratch[SCRATCH_BYTES / 8];
     struct common_translation translation;
-    struct file_request request;   /* the host's: the stack is too small */
+    struct file_request request; /* the host's: the stack is too small */
+    struct trace trace;
     struct line lines[LINE_COUNT]; /* the first stands for none */
     struct target targets[TARGET_COUNT];
-    struct trace trace;
 };
 
 /* Zero on success. */
