@@ -13,19 +13,28 @@
 struct compiler {
     const char *name;
     bool reads_afdo;
-    const char *always[4];
+    const char *always[12];
     const char *use_profile; /* the path follows */
     const char *for_timer_samples[2];
-    const char *for_flow_sensitive[3];
+    const char *for_flow_sensitive[5];
 };
+
+/* Without the brackets, clang warns of these when it only links, which fails under -Werror. */
+#define FOR_LLVM(...) "--start-no-unused-arguments", __VA_ARGS__, "--end-no-unused-arguments"
+
+/* Code that LLVM merges from several lines gets line 0, and the next build can place neither its
+ * counts nor its call targets. */
+#define KEEP_LINES_APART                                                                           \
+    "-mllvm", "-enable-tail-merge=false", "-mllvm", "-simplifycfg-sink-common=false", "-mllvm",    \
+        "-simplifycfg-hoist-common=false"
 
 static const struct compiler compilers[] = {
     {"clang",
      false,
-     {"-g", "-fdebug-info-for-profiling"},
+     {"-g", "-fdebug-info-for-profiling", FOR_LLVM(KEEP_LINES_APART)},
      "-fprofile-sample-use=",
      {"-fsample-profile-use-profi"},
-     {"-mllvm", "-enable-fs-discriminator"}},
+     {FOR_LLVM("-mllvm", "-enable-fs-discriminator")}},
     {"gcc", true, {"-g"}, "-fauto-profile="},
     {"rustc",
      false,

@@ -324,15 +324,32 @@ def test_binary_format_never_goes_to_a_terminal(tmp_path):
         )
 
 
+def test_flags_keep_like_calls_on_their_own_lines_and_pass_werror_when_linking(tmp_path):
+    source = write(
+        tmp_path / "twins.c",
+        "int (*first)(int), (*second)(int);\n"
+        "int main(int count, char **arguments) {\n"
+        "    int result;\n"
+        "    if (count > 1)\n"
+        "        result = first(count);\n"
+        "    else\n"
+        "        result = second(count);\n"
+        "    return result + 1;\n"
+        "}\n",
+    )
+    flags = ["-O2", "-Werror", *sprofd("flags").stdout.split()]
+    assert run("clang-19", "-O2", "-S", "-o", "-", source).stdout.count("call") == 1
+    assert run("clang-19", *flags, "-S", "-o", "-", source).stdout.count("callq") == 2
+    run("clang-19", *flags, "-c", source, "-o", tmp_path / "twins.o")
+    run("clang-19", *flags, tmp_path / "twins.o", "-o", tmp_path / "twins")
+
+
 def test_flags_suit_the_compiler_and_the_profile(tmp_path):
-    assert sprofd("flags").stdout == "-g -fdebug-info-for-profiling\n"
+    plain = sprofd("flags").stdout.split()
+    assert plain[:2] == ["-g", "-fdebug-info-for-profiling"]
     write(tmp_path / "a b.prof", SMALL)
     flags = json.loads(sprofd("flags", "--json", "a b.prof", cwd=tmp_path).stdout)["flags"]
-    assert flags == [
-        "-g",
-        "-fdebug-info-for-profiling",
-        f"-fprofile-sample-use={tmp_path}/a b.prof",
-    ]
+    assert flags == [*plain, f"-fprofile-sample-use={tmp_path}/a b.prof"]
     assert f"'{flags[-1]}'" in sprofd("flags", tmp_path / "a b.prof").stdout
     assert (
         "--format gcc"
