@@ -13,7 +13,12 @@
 #define WAKE_GAP_NS (100 * MILLISECOND)
 #define DEMAND_BEAT_NS (250 * MILLISECOND)
 
-enum { RING_BYTES = 2 << 20, DEMAND_CODE_BYTES = 8 << 20, MAX_CODE_BYTES = 512 << 20 };
+enum {
+    RING_BYTES = 2 << 20,
+    DEMAND_CODE_BYTES = 8 << 20,
+    BUDGET_BYTES_PER_FILE = 64 << 10, /* an open one takes the worker about a fifth of that */
+    MOST_BUDGET_USED = 1 << 30,
+};
 
 struct warden {
     const struct warden_start *start;
@@ -131,12 +136,13 @@ static int on_server(sd_event_source *source, int fd, uint32_t events, void *con
 static struct error *load_sampler(struct warden *warden)
 {
     const struct settings *settings = &warden->start->settings;
-    uint64_t code_bytes = MIN(settings->memory_bytes / 16 * 5, MAX_CODE_BYTES);
+    uint32_t budget_bytes = (uint32_t)MIN(settings->memory_bytes, MOST_BUDGET_USED);
     const struct sampler_settings wanted = {
         .forces_source = settings->source != SOURCE_COUNT,
         .source = (enum source)settings->source,
         .samples_real_time = settings->realtime,
-        .sizes = {is_on_demand(warden) ? DEMAND_CODE_BYTES : (uint32_t)code_bytes, RING_BYTES},
+        .sizes = {is_on_demand(warden) ? DEMAND_CODE_BYTES : budget_bytes / 16 * 5, RING_BYTES,
+                  budget_bytes / BUDGET_BYTES_PER_FILE},
         .wake_gap_ns = is_on_demand(warden) ? 0 : WAKE_GAP_NS,
     };
     TRY(sampler_new(&wanted, &warden->sampler));

@@ -96,6 +96,25 @@ def test_reload_applies_good_settings_and_keeps_the_old_after_bad_ones():
 
 
 @needs_cgroups
+def test_more_binaries_than_the_memory_budget_holds_do_not_keep_a_new_one_out():
+    with Daemon("[budget]\ncpu = 25%\nmemory = 48M\n") as daemon:
+        content = program("one_of_many").read_bytes()
+        copies = [daemon.folder / f"copy{number}" for number in range(1500)]
+        for path in copies:
+            path.write_bytes(content)
+            path.chmod(0o755)
+        daemon.start()
+        for path in copies:
+            daemon.spawn(path, 3).wait()
+            if path.name.endswith("00") and daemon.status()["drops"]["files_full"]:
+                break
+        wait_until(lambda: daemon.status()["drops"]["files_full"])
+        assert len(os.listdir(f"/proc/{daemon.pid_of('worker')}/fd")) < 800
+        daemon.spawn(program("one_more"))
+        daemon.await_samples("one_more")
+
+
+@needs_cgroups
 def test_a_second_daemon_on_the_folder_or_the_socket_is_refused():
     with Daemon() as first, Daemon() as second:
         first.start()
