@@ -75,3 +75,17 @@ static inline uint64_t cursor_uleb128(struct cursor *cursor)
     cursor_take(cursor, UINT64_MAX);
     return 0;
 }
+
+/* Fails on a number of more than ten bytes. */
+static inline int64_t cursor_sleb128(struct cursor *cursor)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+        uint64_t byte = cursor_number(cursor, 1);
+        value |= (byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return (int64_t)(byte & 0x40 ? value | UINT64_MAX << shift << 7 : value);
+    }
+    cursor_take(cursor, UINT64_MAX);
+    return 0;
+}

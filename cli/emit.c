@@ -10,6 +10,7 @@
 #include "loader/code.h"
 #include "loader/refusals.h"
 #include "loader/tree.h"
+#include "loader/versions.h"
 
 #define FIELD(name) offsetof(struct emit_options, name)
 
@@ -116,6 +117,33 @@ static struct error *write_profile(const struct emit_options *options,
     return NULL;
 }
 
+/* The first `current_nodes` are those of the binary that was sampled. */
+static void keep_one_version(struct profile *sum, size_t current_nodes)
+{
+    if (!sum->has_probes)
+        return;
+    struct version_losses losses;
+    struct profile kept = profile_of_one_version(sum, current_nodes, &losses);
+    if (losses.functions)
+        say("warning: the checksums of %zu of %zu functions, such as %s, do not match between "
+            "the inputs; dropped the %" PRIu64 " of %" PRIu64 " counts that are not of %s",
+            losses.functions, losses.all_functions, losses.example, losses.counts,
+            losses.all_counts,
+            current_nodes ? "the sampled binary's version" : "the most sampled version");
+    profile_free(sum);
+    *sum = kept;
+}
+
+static struct error *merge_profiles(struct profile *sampled, const struct profile *more)
+{
+    if (more->nodes.count && more->has_probes != sampled->has_probes)
+        return refuse_mixed_locations();
+    size_t current_nodes = sampled->nodes.count;
+    profile_add(sampled, more);
+    keep_one_version(sampled, current_nodes);
+    return NULL;
+}
+
 static struct error *symbolize_and_write(const struct emit_options *options,
                                          const struct elf_file *binary,
                                          const struct flat_counts *flat,
@@ -128,16 +156,17 @@ static struct error *symbolize_and_write(const struct emit_options *options,
     TRY(open_symbolizer(options, binary, &symbolizer));
     SCOPED(profile_free) struct profile profile = profile_new();
     struct symbolize_notes notes;
-    TRY(symbolize(symbolizer, flat, (struct symbolize_options){options->raw, format->is_extbinary},
-                  &profile, &notes));
-    if (!notes.described && !notes.undeclared && !notes.undescribed)
+    struct symbolize_options wanted = {options->raw, format->is_extbinary,
+                                       format->is_for_llvm || merged->has_probes};
+    TRY(symbolize(symbolizer, flat, wanted, &profile, &notes));
+    if (!notes.described && !notes.undeclared && !notes.undescribed && !notes.unprobed)
         return no_samples(binary->path);
     if (format->material == FROM_LINES) {
         TRY(sampled_fault(symbolizer, &notes));
         finish(error_prefix(sampled_weakness(symbolizer, &notes), "warning"));
         symbolizer_free(TAKE(symbolizer)); /* to make room for sorting the profile */
     }
-    profile_add(&profile, merged);
+    TRY(error_prefix(merge_profiles(&profile, merged), "%s", binary->path));
     return write_profile(options, &profile, symbolizer, summary);
 }
 
@@ -212,10 +241,12 @@ struct error *emit_inputs(const struct emit_options *options, struct inputs *inp
             error_new("the format %s holds addresses, and a profile has none", format->name),
             "Convert counts or a recording instead.");
     struct emit_summary written = {0};
-    if (inputs->counts.parts.count || inputs->recorded.parts.count)
+    if (inputs->counts.parts.count || inputs->recorded.parts.count) {
         TRY(emit_samples(options, inputs, &written));
-    else
+    } else {
+        keep_one_version(&inputs->profile, 0);
         TRY(write_profile(options, &inputs->profile, NULL, &written));
+    }
     if (summary)
         *summary = written;
     return NULL;

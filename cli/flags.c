@@ -17,6 +17,7 @@ struct compiler {
     const char *use_profile; /* the path follows */
     const char *for_timer_samples[2];
     const char *for_flow_sensitive[5];
+    const char *for_probes[2];
 };
 
 /* Without the brackets, clang warns of these when it only links, which fails under -Werror. */
@@ -34,7 +35,8 @@ static const struct compiler compilers[] = {
      {"-g", "-fdebug-info-for-profiling", FOR_LLVM(KEEP_LINES_APART)},
      "-fprofile-sample-use=",
      {"-fsample-profile-use-profi"},
-     {FOR_LLVM("-mllvm", "-enable-fs-discriminator")}},
+     {FOR_LLVM("-mllvm", "-enable-fs-discriminator")},
+     {"-fpseudo-probe-for-profiling"}},
     {"gcc", true, {"-g"}, "-fauto-profile="},
     {"rustc",
      false,
@@ -52,7 +54,7 @@ struct settings {
 };
 
 struct profile_traits {
-    bool is_afdo, is_from_timer, is_flow_sensitive;
+    bool is_afdo, is_from_timer, is_flow_sensitive, has_probes;
 };
 
 static struct error *option_compiler(const char *text, void *field)
@@ -89,6 +91,7 @@ static struct error *read_traits(const char *path, struct profile_traits *traits
     TRY(inputs_add(&inputs, &input, 1));
     traits->is_from_timer = !profile_has_calls(&inputs.profile);
     traits->is_flow_sensitive = inputs.profile.is_flow_sensitive;
+    traits->has_probes = inputs.profile.has_probes;
     return NULL;
 }
 
@@ -123,6 +126,8 @@ static struct error *list_flags(const struct compiler *compiler, const char *pro
         append_all(flags, compiler->for_timer_samples);
     if (traits.is_flow_sensitive)
         append_all(flags, compiler->for_flow_sensitive);
+    if (traits.has_probes)
+        append_all(flags, compiler->for_probes);
     return NULL;
 }
 

@@ -27,6 +27,9 @@ static struct error *write_extbinary(const struct materials *materials, FILE *st
 
 static struct error *write_gcc(const struct materials *materials, FILE *stream)
 {
+    if (materials->profile->has_probes)
+        return error_cure(error_new("gcc needs source lines, and this is a pseudo-probe profile"),
+                          "Convert counts or a recording instead.");
     gcc_write(materials->profile, stream);
     return NULL;
 }
@@ -68,8 +71,8 @@ static struct error *write_unsymbolized(const struct materials *materials, FILE 
 }
 
 static const struct format formats[] = {
-    {"text", ".prof", write_text, FROM_LINES, .is_text = true},
-    {"extbinary", ".prof", write_extbinary, FROM_LINES, .is_extbinary = true},
+    {"text", ".prof", write_text, FROM_LINES, .is_text = true, .is_for_llvm = true},
+    {"extbinary", ".prof", write_extbinary, FROM_LINES, .is_for_llvm = true, .is_extbinary = true},
     {"gcc", ".afdo", write_gcc, FROM_LINES},
     {"bolt", ".bolt", write_bolt, FROM_ADDRESSES, .is_text = true},
     {"order", ".order", write_order, FROM_FUNCTIONS, .is_text = true},

@@ -28,6 +28,7 @@ struct format {
     struct error *(*write)(const struct materials *materials, FILE *stream);
     enum material material;
     bool is_text;
+    bool is_for_llvm;  /* it counts pseudo-probes where the binary has them */
     bool is_extbinary; /* it alone holds a list of symbols and MD5 names */
 };
 

@@ -4,6 +4,7 @@
 
 #include "symbolmap/lines.h"
 #include "symbolmap/names.h"
+#include "symbolmap/probes.h"
 
 static struct error *with_flags_cure(struct error *error)
 {
@@ -13,6 +14,11 @@ static struct error *with_flags_cure(struct error *error)
 
 static struct error *no_first_lines(const struct symbolizer *symbolizer)
 {
+    if (has_probes(symbolizer))
+        return with_flags_cure(error_new("%s has pseudo-probes but was built with "
+                                         "-gline-tables-only, which drops the linkage names of "
+                                         "call targets; probes need -g",
+                                         symbolizer->binary->path));
     return with_flags_cure(error_new("%s was built without -fdebug-info-for-profiling, and its "
                                      "debug info does not tell where functions start",
                                      symbolizer->binary->path));
@@ -54,12 +60,6 @@ static const struct symbol_match *clang_main(struct symbolizer *symbolizer,
 
 struct error *build_fault(struct symbolizer *symbolizer)
 {
-    if (elf_image_section(symbolizer->image, ".pseudo_probe") ||
-        (symbolizer->debug_image && elf_image_section(symbolizer->debug_image, ".pseudo_probe")))
-        return with_flags_cure(
-            error_new("%s was built with -fpseudo-probe-for-profiling, and pseudo-probe profiles "
-                      "are not supported",
-                      symbolizer->binary->path));
     const struct unit *unit;
     const struct symbol_match *main = clang_main(symbolizer, &unit);
     bool lacks_line = main && !function_origin(&symbolizer->functions, main->function)->line;
@@ -70,11 +70,24 @@ struct error *build_fault(struct symbolizer *symbolizer)
 struct error *build_weakness(struct symbolizer *symbolizer)
 {
     const struct unit *unit;
-    if (!clang_main(symbolizer, &unit))
+    if (!clang_main(symbolizer, &unit) || has_probes(symbolizer))
         return legacy_rust_names(symbolizer);
     SCOPED(line_table_free) struct line_table lines = {0};
     line_table_read(&lines, unit);
     return lines.has_discriminators ? NULL : no_discriminators(symbolizer);
+}
+
+static struct error *unprobed_code(const struct symbolizer *symbolizer,
+                                   const struct symbolize_notes *notes)
+{
+    double all = (double)notes->described + (double)notes->undeclared + (double)notes->undescribed +
+                 (double)notes->unprobed;
+    struct error *error = error_new("%s has pseudo-probes, but %.0f%% of its samples are in "
+                                    "functions without usable ones, which get no profile",
+                                    symbolizer->binary->path, 100 * (double)notes->unprobed / all);
+    error->code = ENODATA;
+    return error_cure(error, "Build all of it with -fpseudo-probe-for-profiling, and without "
+                             "-fsplit-machine-functions or -fbasic-block-sections.");
 }
 
 struct error *sampled_fault(const struct symbolizer *symbolizer,
@@ -84,6 +97,8 @@ struct error *sampled_fault(const struct symbolizer *symbolizer,
         return NULL;
     if (notes->undeclared)
         return no_first_lines(symbolizer);
+    if (notes->unprobed)
+        return unprobed_code(symbolizer, notes);
     if (notes->undescribed)
         return with_flags_cure(error_new("%s has no debug info for any function that was sampled",
                                          symbolizer->binary->path));
@@ -95,6 +110,8 @@ struct error *sampled_weakness(const struct symbolizer *symbolizer,
 {
     if (notes->has_clang_units && !notes->has_clang_discriminators)
         return no_discriminators(symbolizer);
+    if (notes->unprobed > notes->described / 4)
+        return unprobed_code(symbolizer, notes);
     double lacking = (double)notes->undeclared + (double)notes->undescribed;
     if (lacking <= (double)notes->described / 4)
         return legacy_rust_names(symbolizer);

@@ -1,5 +1,6 @@
 #include "loader/coverage.h"
 
+#include "base/number.h"
 #include "base/search.h"
 
 static int compare_steps(const void *left, const void *right)
@@ -52,5 +53,44 @@ void coverage_decode(const coverage *steps, const struct code *code, struct addr
         if (flow.kind != FLOW_INVALID)
             vector_push(instructions, {at, passed ? steps->items[passed - 1].count : 0, flow});
         at += flow.length;
+    }
+}
+
+uint64_t coverage_total(const instruction_list *instructions)
+{
+    uint64_t total = 0;
+    vector_for_each (instruction, instructions)
+        total = saturating_add(total,
+                               saturating_multiply(instruction->count, instruction->flow.length));
+    return total;
+}
+
+/* By instruction, with one more at the end. The caller frees it. */
+static bool *find_block_starts(const instruction_list *instructions)
+{
+    const struct counted_instruction *all = instructions->items;
+    bool *starts = memory_new(instructions->count + 1, sizeof *starts);
+    starts[instructions->count] = true;
+    for (size_t i = 0; i < instructions->count; i++) {
+        struct flow flow = all[i].flow;
+        if (flow.kind == FLOW_PLAIN || flow.kind == FLOW_CALL)
+            continue;
+        starts[i + 1] = true;
+        starts[first_from(all, instructions->count, elf_address, flow.target)] = true;
+    }
+    return starts;
+}
+
+void coverage_fill_blocks(instruction_list *instructions)
+{
+    auto_free bool *starts = find_block_starts(instructions);
+    uint64_t greatest = 0;
+    for (size_t i = 0, first = 0; i < instructions->count; i++) {
+        greatest = MAX(greatest, instructions->items[i].count);
+        if (!starts[i + 1])
+            continue;
+        while (first <= i)
+            instructions->items[first++].count = greatest;
+        greatest = 0;
     }
 }

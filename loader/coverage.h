@@ -25,3 +25,9 @@ coverage coverage_of(const struct pair_list *ranges);
 /* Replaces the list by the instructions of `part`. */
 void coverage_decode(const coverage *steps, const struct code *code, struct address_range part,
                      instruction_list *instructions);
+
+/* The sum of counts times bytes. */
+uint64_t coverage_total(const instruction_list *instructions);
+
+/* Gives each instruction the greatest count in its basic block, since a timer hits few of them. */
+void coverage_fill_blocks(instruction_list *instructions);

@@ -18,9 +18,6 @@ MUST_CHECK struct error *extbinary_read(struct cursor file, uint64_t weight,
 /* Names are written as MD5 hashes if `hashes_names`, or if they are hashes already. */
 void extbinary_write(const struct tree *tree, bool hashes_names, FILE *stream);
 
-/* The first eight bytes of the name's MD5 hash, which LLVM calls its GUID. */
-uint64_t name_guid(const char *name);
-
 /* The rest is shared by the reader and the writer. */
 
 #define EXTBINARY_MAGIC UINT64_C(0x5350524f46343204)

@@ -8,6 +8,8 @@
 
 enum { MAX_SECTIONS = 64 };
 
+#define ABSENT (PROFILE_NO_PARENT - 1)
+
 struct section {
     uint64_t type, flags;
     struct cursor content;
@@ -120,6 +122,25 @@ static struct error *read_node(struct reader *reader, struct cursor *content, st
     return NULL;
 }
 
+/* LLVM may list a function here that the profile lacks. `key.parent` is ABSENT below such a one. */
+static struct error *read_checksums(struct reader *reader, struct cursor *content,
+                                    struct node_key key, unsigned depth)
+{
+    if (depth > PROFILE_MAX_DEPTH)
+        return refuse_size();
+    key.name = read_name(reader, content);
+    uint64_t checksum = cursor_uleb128(content);
+    struct profile_node *node = table_find(&reader->profile->nodes, &key);
+    if (node)
+        node->checksum = checksum;
+    uint32_t position = node ? (uint32_t)(node - profile_node_at(reader->profile, 0)) : ABSENT;
+    for (uint64_t inlinees = cursor_uleb128(content); inlinees && !content->failed; inlinees--) {
+        struct node_key inlinee = {position, .site = read_location(content)};
+        TRY(read_checksums(reader, content, inlinee, depth + 1));
+    }
+    return NULL;
+}
+
 static struct error *inflate_section(struct reader *reader, struct cursor *content, uint8_t **plain)
 {
     uint64_t size = cursor_uleb128(content), stored_size = cursor_uleb128(content);
@@ -153,6 +174,9 @@ static struct error *read_section(struct reader *reader, struct section *section
         uint64_t head = read_count(reader, content);
         TRY(read_node(reader, content, (struct node_key){PROFILE_NO_PARENT}, head, 0));
     }
+    while (section->type == SECTION_METADATA && section->flags & METADATA_HAS_PROBES &&
+           content->left)
+        TRY(read_checksums(reader, content, (struct node_key){PROFILE_NO_PARENT}, 0));
     return content->failed ? damaged("a section is cut short, or holds a number out of range")
                            : NULL;
 }
@@ -173,7 +197,7 @@ static struct error *read_flags(const struct section *sections, size_t count,
 {
     for (const struct section *section = sections; section < sections + count; section++) {
         if (section->type == SECTION_METADATA && section->flags & METADATA_HAS_PROBES)
-            return refuse_pseudo_probes();
+            profile->has_probes = true;
         if (section->type != SECTION_SUMMARY)
             continue;
         if (section->flags & (SUMMARY_HAS_CONTEXTS | SUMMARY_IS_PRE_INLINED))

@@ -1,9 +1,8 @@
 #include "loader/extbinary.h"
 
-#include <md5.h>
-
 #include "base/buffer.h"
 #include "base/number.h"
+#include "symbolmap/names.h"
 
 enum { MILLION = 1000000 };
 
@@ -16,16 +15,6 @@ struct section {
     uint64_t flags;
     struct buffer content;
 };
-
-uint64_t name_guid(const char *name)
-{
-    MD5_CTX context;
-    uint8_t digest[MD5_DIGEST_LENGTH];
-    MD5Init(&context);
-    MD5Update(&context, (const uint8_t *)name, strlen(name));
-    MD5Final(digest, &context);
-    return cursor_u64(&(struct cursor){digest, sizeof digest});
-}
 
 static int compare_falling(const void *left, const void *right)
 {
@@ -122,6 +111,16 @@ static void put_node(struct buffer *content, const struct tree_node *node)
     }
 }
 
+static void put_checksums(struct buffer *content, const struct tree_node *node)
+{
+    put_two(content, node->name, node->checksum);
+    buffer_uleb128(content, node->inlinees.count);
+    vector_for_each (inlinee, &node->inlinees) {
+        put_two(content, inlinee->site.offset, inlinee->site.discriminator);
+        put_checksums(content, inlinee);
+    }
+}
+
 static void put_sections(struct section *sections, size_t count, FILE *stream)
 {
     SCOPED(vector_free) struct buffer header = {0};
@@ -146,14 +145,22 @@ static void put_sections(struct section *sections, size_t count, FILE *stream)
 void extbinary_write(const struct tree *tree, bool hashes_names, FILE *stream)
 {
     struct section offsets = {SECTION_OFFSETS}, functions = {SECTION_FUNCTIONS};
+    struct section checksums = {SECTION_METADATA, METADATA_HAS_PROBES};
+    bool has_probes = tree->profile->has_probes;
     buffer_uleb128(&offsets.content, tree->functions.count);
     vector_for_each (function, &tree->functions) {
         put_two(&offsets.content, function->name, functions.content.count);
         buffer_uleb128(&functions.content, function->head);
         put_node(&functions.content, function);
+        if (has_probes)
+            put_checksums(&checksums.content, function);
     }
     /* LLVM reads them in this order, and needs the offsets before the functions. */
-    struct section sections[] = {summary_section(tree), names_section(tree, hashes_names), offsets,
-                                 functions, symbols_section(tree)};
-    put_sections(sections, ARRAY_SIZE(sections), stream);
+    struct section sections[] = {summary_section(tree),
+                                 names_section(tree, hashes_names),
+                                 offsets,
+                                 functions,
+                                 symbols_section(tree),
+                                 checksums};
+    put_sections(sections, ARRAY_SIZE(sections) - (has_probes ? 0 : 1), stream);
 }

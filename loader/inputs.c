@@ -117,18 +117,63 @@ static struct error *add_perf_script(struct inputs *inputs, struct input *input,
     return add_recording(inputs, input, weight, perf_script_read);
 }
 
+typedef struct error *profile_reader(struct input *input, uint64_t weight, struct profile *profile);
+
+static struct error *read_extbinary(struct input *input, uint64_t weight, struct profile *profile)
+{
+    struct cursor file;
+    TRY(input_rest(input, EXTBINARY_MAX_BYTES, &file));
+    return error_prefix(extbinary_read(file, weight, profile), "%s", input->name);
+}
+
+static struct error *check_probed_alike(const struct profile *profile)
+{
+    table_for_each (const struct profile_node, node, &profile->nodes)
+        if (node->key.parent == PROFILE_NO_PARENT && !node->checksum)
+            return error_prefix(refuse_mixed_locations(), "%s has no checksum",
+                                string_pool_text(&profile->names, node->key.name));
+    return NULL;
+}
+
+static struct error *add_probe_profile(struct profile *sum, const struct profile *more)
+{
+    TRY(check_probed_alike(more));
+    if (sum->nodes.count && sum->has_hashed_names != more->has_hashed_names)
+        return refuse_mixed_names();
+    profile_add(sum, more);
+    return profile_is_too_large(sum) ? refuse_size() : NULL;
+}
+
+/* Lines are read straight into the sum. Probes are not: a checksum follows the counts that it
+ * decides the place of. */
+static struct error *add_profile(struct profile *sum, struct input *input, uint64_t weight,
+                                 profile_reader *read)
+{
+    if (sum->nodes.count && !sum->has_probes) {
+        TRY(read(input, weight, sum));
+        return sum->has_probes ? error_prefix(refuse_mixed_locations(), "%s", input->name) : NULL;
+    }
+    SCOPED(profile_free) struct profile more = profile_new();
+    TRY(read(input, weight, &more));
+    if (sum->has_probes || more.has_probes)
+        return error_prefix(add_probe_profile(sum, &more), "%s", input->name);
+    profile_add(&more, sum); /* which has no functions, but may list symbols */
+    struct profile spent = *sum;
+    *sum = more;
+    more = spent;
+    return NULL;
+}
+
 static struct error *add_text(struct inputs *inputs, struct input *input, uint64_t weight)
 {
     if (inputs->profile.has_hashed_names)
         return error_prefix(refuse_mixed_names(), "%s", input->name);
-    return text_read(input, weight, &inputs->profile);
+    return add_profile(&inputs->profile, input, weight, text_read);
 }
 
 static struct error *add_extbinary(struct inputs *inputs, struct input *input, uint64_t weight)
 {
-    struct cursor file;
-    TRY(input_rest(input, EXTBINARY_MAX_BYTES, &file));
-    return error_prefix(extbinary_read(file, weight, &inputs->profile), "%s", input->name);
+    return add_profile(&inputs->profile, input, weight, read_extbinary);
 }
 
 static struct error *refuse_gcc(struct inputs *inputs, struct input *input, uint64_t weight)

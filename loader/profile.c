@@ -58,7 +58,46 @@ void profile_raise_line(struct profile *profile, uint32_t line, uint64_t count)
 /* Where each entry of one profile went in another. */
 typedef VECTOR(uint32_t) positions;
 
-static void copy_entries(struct profile *into, const struct profile *from, bool by_source_line)
+#define DROPPED (PROFILE_NO_PARENT - 1)
+
+struct copy_options {
+    bool by_source_line;
+    const bool *is_dropped; /* by node; NULL keeps all nodes, and their versions apart */
+};
+
+static void shrink_totals(struct profile *profile, uint32_t position, uint64_t amount)
+{
+    while (position != PROFILE_NO_PARENT) {
+        struct profile_node *node = profile_node_at(profile, position);
+        node->total -= MIN(node->total, amount);
+        position = node->key.parent;
+    }
+}
+
+static void copy_nodes(struct profile *into, const struct profile *from,
+                       struct copy_options options, const positions *names, positions *nodes)
+{
+    table_for_each (const struct profile_node, node, &from->nodes) {
+        struct node_key key = node->key;
+        key.parent = key.parent == PROFILE_NO_PARENT ? key.parent : nodes->items[key.parent];
+        key.name = names->items[key.name];
+        key.site.discriminator = options.by_source_line ? 0 : key.site.discriminator;
+        key.version = options.is_dropped ? 0 : node->checksum;
+        if (key.parent == DROPPED) {
+            vector_push(nodes, DROPPED);
+        } else if (options.is_dropped && options.is_dropped[nodes->count]) {
+            shrink_totals(into, key.parent, node->total);
+            vector_push(nodes, DROPPED);
+        } else {
+            struct profile_node *copy = profile_node_at(
+                into, *vector_push(nodes, profile_add_node(into, key, node->total, node->head)));
+            copy->checksum = MAX(copy->checksum, node->checksum);
+        }
+    }
+}
+
+static void copy_entries(struct profile *into, const struct profile *from,
+                         struct copy_options options)
 {
     SCOPED(vector_free) positions names = {0};
     SCOPED(vector_free) positions nodes = {0};
@@ -68,39 +107,52 @@ static void copy_entries(struct profile *into, const struct profile *from, bool 
     vector_reserve(&lines, from->lines.count);
     table_for_each (const struct pooled_string, name, &from->names.strings)
         vector_push(&names, profile_name(into, name->text));
-    table_for_each (const struct profile_node, node, &from->nodes) {
-        struct node_key key = node->key;
-        key.parent = key.parent == PROFILE_NO_PARENT ? key.parent : nodes.items[key.parent];
-        key.name = names.items[key.name];
-        key.site.discriminator = by_source_line ? 0 : key.site.discriminator;
-        vector_push(&nodes, profile_add_node(into, key, node->total, node->head));
-    }
+    copy_nodes(into, from, options, &names, &nodes);
     table_for_each (const struct profile_line, line, &from->lines) {
+        if (nodes.items[line->key.node] == DROPPED) {
+            vector_push(&lines, DROPPED);
+            continue;
+        }
         struct location location = line->key.location;
-        location.discriminator = by_source_line ? 0 : location.discriminator;
+        location.discriminator = options.by_source_line ? 0 : location.discriminator;
         uint32_t position = profile_add_line(into, nodes.items[line->key.node], location,
-                                             by_source_line ? 0 : line->count);
+                                             options.by_source_line ? 0 : line->count);
         profile_raise_line(into, *vector_push(&lines, position), line->count);
     }
     table_for_each (const struct profile_target, target, &from->targets)
-        profile_add_target(into, lines.items[target->key.line], names.items[target->key.name],
-                           target->count);
+        if (lines.items[target->key.line] != DROPPED)
+            profile_add_target(into, lines.items[target->key.line], names.items[target->key.name],
+                               target->count);
+}
+
+static void copy_traits(struct profile *into, const struct profile *from)
+{
+    table_for_each (const struct pooled_string, symbol, &from->symbols.strings)
+        string_pool_add(&into->symbols, symbol->text, strlen(symbol->text));
+    into->is_flow_sensitive |= from->is_flow_sensitive;
+    into->has_probes |= from->has_probes;
+    into->has_hashed_names |= from->has_hashed_names;
+    into->has_unique_suffixes |= from->has_unique_suffixes;
 }
 
 void profile_add(struct profile *sum, const struct profile *more)
 {
-    copy_entries(sum, more, false);
-    table_for_each (const struct pooled_string, symbol, &more->symbols.strings)
-        string_pool_add(&sum->symbols, symbol->text, strlen(symbol->text));
-    sum->is_flow_sensitive |= more->is_flow_sensitive;
-    sum->has_hashed_names |= more->has_hashed_names;
-    sum->has_unique_suffixes |= more->has_unique_suffixes;
+    copy_entries(sum, more, (struct copy_options){0});
+    copy_traits(sum, more);
+}
+
+struct profile profile_without_nodes(const struct profile *profile, const bool *is_dropped)
+{
+    struct profile copy = profile_new();
+    copy_entries(&copy, profile, (struct copy_options){.is_dropped = is_dropped});
+    copy_traits(&copy, profile);
+    return copy;
 }
 
 struct profile profile_without_discriminators(const struct profile *profile)
 {
     struct profile copy = profile_new();
-    copy_entries(&copy, profile, true);
+    copy_entries(&copy, profile, (struct copy_options){.by_source_line = true});
     return copy;
 }
 

@@ -14,7 +14,7 @@ enum {
 };
 
 struct location {
-    uint32_t offset; /* lines below the function's declaration */
+    uint32_t offset; /* lines below the function's declaration, or the index of a pseudo-probe */
     uint32_t discriminator;
 };
 
@@ -23,8 +23,10 @@ struct profile_node {
     struct node_key {
         uint32_t parent, name;
         struct location site; /* in the parent; zero for a function */
+        uint64_t version;     /* keeps different checksums apart in a sum; see loader/versions.h */
     } key;
     uint64_t total, head;
+    uint64_t checksum; /* of its control-flow graph, in a probe profile; else 0 */
 };
 
 struct profile_line {
@@ -48,6 +50,7 @@ struct profile {
     struct table nodes, lines, targets;
     struct string_pool symbols; /* all of the binary's functions, sampled or not; may be empty */
     bool is_flow_sensitive;     /* its discriminators are */
+    bool has_probes;            /* its locations are pseudo-probes */
     bool has_hashed_names;      /* its names are MD5 hashes, in decimal */
     bool has_unique_suffixes;   /* some hashed name had `.__uniq.N` */
 };
@@ -67,6 +70,10 @@ void profile_add_target(struct profile *profile, uint32_t line, uint32_t name, u
 void profile_raise_line(struct profile *profile, uint32_t line, uint64_t count);
 
 void profile_add(struct profile *sum, const struct profile *more);
+
+/* A copy without the nodes marked by position, and without their inlinees. The totals above them
+ * shrink, and what is left of different versions is added up. */
+struct profile profile_without_nodes(const struct profile *profile, const bool *is_dropped);
 
 /* A copy with one count for each source line: the greatest among its discriminators. */
 struct profile profile_without_discriminators(const struct profile *profile);

@@ -10,11 +10,11 @@ static inline struct error *refuse_context_sensitive(void)
                       "Merge it with llvm-profdata, or make a profile from the recording.");
 }
 
-static inline struct error *refuse_pseudo_probes(void)
+static inline struct error *refuse_mixed_locations(void)
 {
     return error_cure(
-        error_new("pseudo-probe profiles are not supported"),
-        "Merge it with llvm-profdata, or build without -fpseudo-probe-for-profiling.");
+        error_new("a pseudo-probe profile cannot be merged with one of source lines"),
+        "Merge only builds that all have -fpseudo-probe-for-profiling, or all lack it.");
 }
 
 static inline struct error *refuse_size(void)

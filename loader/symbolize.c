@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 #include "base/search.h"
-#include "loader/tally.h"
+#include "loader/probe_tally.h"
 #include "symbolmap/names.h"
 
 /* How much of a function goes into the profile. Each includes those before it. */
@@ -27,6 +27,8 @@ struct job {
     coverage steps;
     struct table visits;
     struct tally tally;
+    struct probe_tally probe_tally; /* in use if the profile has probes */
+    bool binary_has_probes, fills_blocks;
     instruction_list instructions;
 };
 
@@ -167,17 +169,21 @@ static void count_calls(struct job *job, struct function *caller, struct address
          i < branches->count && branches->items[i].pair.from < part.high; i++) {
         const struct pair_count *branch = &branches->items[i];
         struct function *target = function_called(job, branch->pair);
-        if (target)
-            tally_call(&job->tally, branch->pair.from,
-                       symbol_map_target_name(&job->symbolizer->map, caller, target),
-                       branch->count);
+        if (!target)
+            continue;
+        const char *name = symbol_map_target_name(&job->symbolizer->map, caller, target);
+        if (job->profile->has_probes)
+            probe_tally_call(&job->probe_tally, branch->pair.from, name, branch->count);
+        else
+            tally_call(&job->tally, branch->pair.from, name, branch->count);
     }
 }
 
 static enum discriminator_style style_of(const struct job *job, const struct unit *unit)
 {
-    /* gcc numbers blocks plainly, and no compiler looks its numbers up. */
-    if (unit->producer == PRODUCER_GCC && !job->raw)
+    /* gcc numbers blocks plainly, and no compiler looks its numbers up. In a build with probes,
+     * discriminators hold those of calls. */
+    if ((unit->producer == PRODUCER_GCC && !job->raw) || job->binary_has_probes)
         return DISCRIMINATORS_IGNORED;
     return job->profile->is_flow_sensitive ? DISCRIMINATORS_WHOLE : DISCRIMINATORS_PACKED;
 }
@@ -200,8 +206,54 @@ static void count_described(struct job *job, const struct visit *visit, const ch
     bool by_clang = unit->producer == PRODUCER_CLANG;
     uint64_t *amount = by_clang && !function->origin.line ? &notes->undeclared : &notes->described;
     *amount = saturating_add(*amount, tally_end(&job->tally));
-    notes->has_clang_units |= by_clang;
+    notes->has_clang_units |= by_clang && !job->binary_has_probes;
     notes->has_clang_discriminators |= by_clang && job->tally.layout.lines.has_discriminators;
+}
+
+static void note_sampled_name(struct job *job, uint64_t elf_address)
+{
+    struct function *function = function_holding(job, elf_address);
+    if (!function)
+        return;
+    const char *name = function_origin(&job->symbolizer->functions, function)->name;
+    string_pool_add(&job->probe_tally.sampled_names, name, strlen(name));
+}
+
+static void note_sampled_names(struct job *job)
+{
+    vector_for_each (range, &job->flat->ranges)
+        note_sampled_name(job, range->pair.from);
+    vector_for_each (branch, &job->flat->branches) {
+        note_sampled_name(job, branch->pair.from);
+        note_sampled_name(job, branch->pair.to);
+    }
+}
+
+static void count_probed(struct job *job, const struct visit *visit, const char *name)
+{
+    struct function *function = visit->function;
+    const struct origin *origin = function_origin(&job->symbolizer->functions, function);
+    struct symbolize_notes *notes = job->notes;
+    uint64_t *amount = origin->line ? &notes->described : &notes->undeclared;
+    if (!probe_tally_begin(&job->probe_tally, function, origin->name, name) ||
+        (function->ranges.count > 1 && !job->raw &&
+         !probe_tally_fits(&job->probe_tally, &job->code))) {
+        probe_tally_skip(&job->probe_tally);
+        amount = &notes->unprobed;
+    }
+    vector_for_each (part, &function->ranges) {
+        count_calls(job, function, *part);
+        if (visit->extent == ONLY_CALLS)
+            continue;
+        coverage_decode(&job->steps, &job->code, *part, &job->instructions);
+        *amount = saturating_add(*amount, coverage_total(&job->instructions));
+        if (job->fills_blocks)
+            coverage_fill_blocks(&job->instructions);
+        vector_for_each (instruction, &job->instructions)
+            if (instruction->count || visit->extent == ALL_LINES)
+                probe_tally_instruction(&job->probe_tally, instruction);
+    }
+    probe_tally_end(&job->probe_tally);
 }
 
 /* Its profile has one line, which tells how often it started. That is enough to show it hot. */
@@ -209,15 +261,12 @@ static void count_undescribed(struct job *job, const struct visit *visit, const 
 {
     struct address_range range = visit->function->ranges.items[0];
     coverage_decode(&job->steps, &job->code, range, &job->instructions);
-    uint64_t total = 0;
-    vector_for_each (instruction, &job->instructions)
-        total = saturating_add(total,
-                               saturating_multiply(instruction->count, instruction->flow.length));
+    uint64_t total = coverage_total(&job->instructions);
     const struct unit *unit = symbolizer_unit_at(job->symbolizer, range.low);
     uint64_t *amount = unit && unit->producer == PRODUCER_CLANG ? &job->notes->undeclared
                                                                 : &job->notes->undescribed;
     *amount = saturating_add(*amount, total);
-    if (!total || job->raw)
+    if (!total || job->raw || job->profile->has_probes)
         return;
     uint32_t node = add_to_function(job, name, total, 0);
     profile_raise_line(job->profile, profile_add_line(job->profile, node, (struct location){0}, 0),
@@ -245,6 +294,10 @@ struct error *symbolize(struct symbolizer *symbolizer, const struct flat_counts 
 {
     *notes = (struct symbolize_notes){0};
     profile->is_flow_sensitive = symbolizer->symbols.has_flow_sensitive_mark;
+    SCOPED(probe_index_free_guard) struct probe_index *probes = NULL;
+    profile->has_probes = options.by_probes && has_probes(symbolizer);
+    if (profile->has_probes)
+        TRY(probe_index_open(symbolizer, &probes));
     struct job job = {symbolizer,
                       flat,
                       options.raw,
@@ -253,19 +306,29 @@ struct error *symbolize(struct symbolizer *symbolizer, const struct flat_counts 
                       .code = {symbolizer->binary, symbolizer->image},
                       .steps = coverage_of(&flat->ranges),
                       .visits = TABLE_OF(struct visit, function),
-                      .tally = {profile}};
+                      .tally = {profile},
+                      .probe_tally = {&job.tally, probes},
+                      .binary_has_probes = has_probes(symbolizer),
+                      .fills_blocks =
+                          probes && !options.raw && flat_counts_are_timer_samples(flat)};
     plan_visits(&job);
     plan_namesakes(&job);
+    if (probes)
+        note_sampled_names(&job);
     SCOPED(vector_free) visit_list visits = visits_by_unit(&job);
     vector_for_each (visit, &visits) {
         const char *name = name_in_profile(&job, visit->function);
         if (name && visit->function->unit == NO_UNIT)
             count_undescribed(&job, visit, name);
+        else if (name && probes)
+            count_probed(&job, visit, name);
         else if (name)
             count_described(&job, visit, name);
     }
     tally_finish(&job.tally);
-    count_entries(&job);
+    probe_tally_free(&job.probe_tally);
+    if (!probes)
+        count_entries(&job);
     /* Timer samples miss too many functions to call the rest cold. */
     if (options.lists_symbols && !flat_counts_are_timer_samples(flat))
         list_symbols(&job);

@@ -8,6 +8,7 @@
 struct symbolize_options {
     bool raw; /* count exactly as llvm-profgen does; docs/convert.md lists what that leaves out */
     bool lists_symbols; /* fill the profile's `symbols` */
+    bool by_probes;     /* if the binary has pseudo-probes, count those in place of lines */
 };
 
 /* What was seen of the build. Amounts are counts times bytes, as a profile's totals are. */
@@ -15,6 +16,7 @@ struct symbolize_notes {
     uint64_t described;   /* in functions whose lines are known */
     uint64_t undeclared;  /* in functions for which clang gave lines, but not the first line */
     uint64_t undescribed; /* in functions without debug info */
+    uint64_t unprobed;    /* in functions that a probe profile leaves out, having no probes */
     bool has_clang_units, has_clang_discriminators;
 };
 

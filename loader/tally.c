@@ -75,34 +75,42 @@ void tally_instruction(struct tally *tally, const struct counted_instruction *in
                        saturating_multiply(instruction->count, copies));
 }
 
-void tally_call(struct tally *tally, uint64_t elf_address, const char *target, uint64_t count)
+void tally_target(struct tally *tally, uint32_t line, bool is_inlined, const char *target,
+                  uint64_t count)
 {
-    struct source_place place = layout_place(&tally->layout, elf_address);
-    if (tally->frames.items[place.frame].is_left_out)
-        return;
-    uint32_t line = line_of(tally, place);
     if (target)
         profile_add_target(tally->profile, line, profile_name(tally->profile, target), count);
     /* As in llvm-profgen, only the function's own lines are raised to the sum of their calls. */
-    if (place.frame)
+    if (is_inlined)
         return;
     while (tally->calls.count <= line)
         vector_push(&tally->calls, 0);
     tally->calls.items[line] = saturating_add(tally->calls.items[line], count);
 }
 
+void tally_call(struct tally *tally, uint64_t elf_address, const char *target, uint64_t count)
+{
+    struct source_place place = layout_place(&tally->layout, elf_address);
+    if (!tally->frames.items[place.frame].is_left_out)
+        tally_target(tally, line_of(tally, place), place.frame != 0, target, count);
+}
+
+void tally_close_frame(struct tally *tally, struct tallied_frame frame,
+                       struct tallied_frame *parent)
+{
+    if (parent)
+        parent->total = saturating_add(parent->total, frame.total);
+    if (frame.node) {
+        struct profile_node *node = profile_node_at(tally->profile, frame.node - 1);
+        node->total = saturating_add(node->total, frame.total);
+    }
+}
+
 uint64_t tally_end(struct tally *tally)
 {
-    for (size_t i = tally->frames.count; i--;) {
-        const struct tallied_frame *frame = &tally->frames.items[i];
-        struct tallied_frame *parent = &tally->frames.items[tally->layout.frames.items[i].parent];
-        if (i)
-            parent->total = saturating_add(parent->total, frame->total);
-        if (frame->node) {
-            struct profile_node *node = profile_node_at(tally->profile, frame->node - 1);
-            node->total = saturating_add(node->total, frame->total);
-        }
-    }
+    for (size_t i = tally->frames.count; i--;)
+        tally_close_frame(tally, tally->frames.items[i],
+                          i ? &tally->frames.items[tally->layout.frames.items[i].parent] : NULL);
     return tally->frames.items[0].total;
 }
 

@@ -40,6 +40,14 @@ void tally_instruction(struct tally *tally, const struct counted_instruction *in
 /* A target of NULL is counted but not named. */
 void tally_call(struct tally *tally, uint64_t elf_address, const char *target, uint64_t count);
 
+/* The same for a line of the profile. */
+void tally_target(struct tally *tally, uint32_t line, bool is_inlined, const char *target,
+                  uint64_t count);
+
+/* Adds a frame's total, which must be complete, to its node and to its parent, if it has one. */
+void tally_close_frame(struct tally *tally, struct tallied_frame frame,
+                       struct tallied_frame *parent);
+
 /* Adds the totals, and returns the function's. */
 uint64_t tally_end(struct tally *tally);
 

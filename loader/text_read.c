@@ -124,10 +124,26 @@ static bool scan_location(const char **text, struct location *location)
     return scan_literal(text, ": ");
 }
 
-static struct error *read_metadata(const char *text)
+static struct error *read_checksum(struct profile *profile, uint32_t position, const char *text)
+{
+    struct profile_node *node = profile_node_at(profile, position);
+    uint64_t checksum;
+    scan_spaces(&text);
+    if (!scan_decimal(&text, &checksum) || *text)
+        return expected("a number after !CFGChecksum:", text);
+    if (node->checksum && node->checksum != checksum)
+        return error_cure(error_new("%s is given two different checksums",
+                                    string_pool_text(&profile->names, node->key.name)),
+                          "Merge profiles with 'sprofd convert', not by joining their text.");
+    node->checksum = checksum;
+    profile->has_probes = true;
+    return NULL;
+}
+
+static struct error *read_metadata(struct reader *reader, uint32_t node, const char *text)
 {
     if (scan_literal(&text, "!CFGChecksum:"))
-        return refuse_pseudo_probes();
+        return read_checksum(reader->profile, node, text);
     if (scan_literal(&text, "!Attributes:"))
         return refuse_context_sensitive();
     return error_new("unknown metadata '%.80s'", text);
@@ -136,12 +152,12 @@ static struct error *read_metadata(const char *text)
 static struct error *read_body_line(struct reader *reader, const char *line, size_t depth)
 {
     const char *text = line + depth;
-    if (*text == '!')
-        return read_metadata(text);
     if (!reader->open_nodes.count)
         return expected("NAME:TOTAL:HEAD", line);
     reader->open_nodes.count = MIN(reader->open_nodes.count, depth);
     uint32_t node = reader->open_nodes.items[reader->open_nodes.count - 1];
+    if (*text == '!')
+        return read_metadata(reader, node, text);
     struct location location;
     if (!scan_location(&text, &location))
         return expected("OFFSET[.DISCRIMINATOR] with an offset up to 65535, a colon and a space",

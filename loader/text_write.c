@@ -1,9 +1,12 @@
 #include "loader/text.h"
 
+#include <inttypes.h>
+
 #include "loader/plain_name.h"
 
 struct writer {
     FILE *stream;
+    bool has_probes;
     VECTOR(char *) names;
 };
 
@@ -53,11 +56,14 @@ static void put_body(const struct writer *writer, const struct tree_node *node, 
         put_named_count(writer, inlinee->name, inlinee->total);
         put_body(writer, inlinee, depth + 1);
     }
+    if (writer->has_probes)
+        fprintf(writer->stream, "%*s!CFGChecksum: %" PRIu64 "\n", (int)depth + 1, "",
+                node->checksum);
 }
 
 void text_write(const struct tree *tree, FILE *stream)
 {
-    struct writer writer = {stream};
+    struct writer writer = {stream, tree->profile->has_probes};
     vector_reserve(&writer.names, tree->names.count);
     vector_for_each (name, &tree->names)
         vector_push(&writer.names, plain_name(*name));

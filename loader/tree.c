@@ -142,7 +142,8 @@ struct tree tree_of(const struct profile *profile)
     for (size_t i = count; i--;) {
         const struct profile_node *from = profile_node_at(profile, i);
         struct tree_node *node = &tree.all_nodes[next_place(&nodes, owner_of(from, count))];
-        *node = (struct tree_node){ranks[from->key.name], from->key.site, from->total, from->head};
+        *node = (struct tree_node){ranks[from->key.name], from->key.site, from->total, from->head,
+                                   from->checksum};
         SORTED_GROUP(&node->lines, tree.all_lines, &lines, i, compare_lines);
         SORTED_GROUP(&node->inlinees, tree.all_nodes, &nodes, i, compare_inlinees);
     }

@@ -28,7 +28,7 @@ struct tree_nodes {
 struct tree_node {
     uint32_t name;
     struct location site;
-    uint64_t total, head;
+    uint64_t total, head, checksum;
     struct {
         struct tree_line *items;
         size_t count;

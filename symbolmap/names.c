@@ -1,7 +1,10 @@
 #include "symbolmap/names.h"
 
 #include <ctype.h>
+#include <md5.h>
 #include <string.h>
+
+#include "base/cursor.h"
 
 #include "base/scope.h"
 
@@ -143,4 +146,14 @@ bool name_is_branch_thunk(const char *name)
 {
     return starts_with(name, "__llvm_retpoline_") || starts_with(name, "__x86_indirect_thunk") ||
            starts_with(name, "__x86_return_thunk");
+}
+
+uint64_t name_guid(const char *name)
+{
+    MD5_CTX context;
+    uint8_t digest[MD5_DIGEST_LENGTH];
+    MD5Init(&context);
+    MD5Update(&context, (const uint8_t *)name, strlen(name));
+    MD5Final(digest, &context);
+    return cursor_u64(&(struct cursor){digest, sizeof digest});
 }

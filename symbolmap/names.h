@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* The length without any suffix: `foo.avx2.cold` is `foo`. `.__uniq.N` belongs to the name, and so
  * do dots within a mangled name. */
@@ -41,3 +42,6 @@ bool names_are_variants(const char *a, const char *b);
 
 /* Whether it names a retpoline or return thunk, which stands in for one instruction. */
 bool name_is_branch_thunk(const char *name);
+
+/* The first eight bytes of the name's MD5 hash, which LLVM calls its GUID. */
+uint64_t name_guid(const char *name);

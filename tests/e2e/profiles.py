@@ -67,10 +67,25 @@ def llvm_text(*paths):
     return run("llvm-profdata-19", "merge", "--sample", "--text", *paths, "-o", "-").stdout
 
 
+def profgen(binary, option, folder, *more):
+    output = folder / "profgen.out"
+    run("llvm-profgen-19", f"--binary={binary}", option, "--format=text", "-o", output, *more)
+    return output
+
+
+def assert_raw_equals_profgen(binary, script, folder):
+    counts = write(folder / "counts.txt", convert(binary, script, "--format", "unsymbolized"))
+    expected = llvm_text(profgen(binary, f"--unsymbolized-profile={counts}", folder))
+    assert convert(binary, "--raw", counts) == expected
+    assert convert(binary, "--raw", script) == expected
+    return parse(expected)
+
+
 @dataclass
 class Function:
     total: int
     head: int = 0
+    checksum: int = 0
     lines: dict = field(default_factory=dict)  # location -> count
     calls: dict = field(default_factory=dict)  # location -> {target: count}
     inlinees: dict = field(default_factory=dict)  # (location, name) -> Function
@@ -102,7 +117,9 @@ def parse(text):
             continue
         location, rest = line.strip().split(": ", 1)
         node = open_nodes[-1]
-        if rest[0].isdigit():
+        if location == "!CFGChecksum":
+            node.checksum = int(rest)
+        elif rest[0].isdigit():
             count, _, targets = rest.partition(" ")
             node.lines[location] = int(count)
             if targets:

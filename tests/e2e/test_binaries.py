@@ -321,7 +321,6 @@ def test_functions_known_only_to_the_symbol_table_are_targets(tmp_path):
     [
         ("-g", 0, "warning: .* seems built without -fdebug-info-for-profiling"),
         ("-gline-tables-only", 1, "built without -fdebug-info-for-profiling"),
-        ("-g -fpseudo-probe-for-profiling", 1, "pseudo-probe profiles are not supported"),
         ("-g0", 1, "has no debug info"),
     ],
 )

@@ -4,24 +4,22 @@ import random
 import re
 
 import pytest
-from profiles import MACHINE, addresses, convert, llvm_text, needs_x86, parse, trace, traced, write
+from profiles import (
+    MACHINE,
+    addresses,
+    assert_raw_equals_profgen,
+    convert,
+    llvm_text,
+    needs_x86,
+    parse,
+    profgen,
+    trace,
+    traced,
+    write,
+)
 from support import PROFILING_FLAGS, build, run, sprofd
 
 pytestmark = needs_x86
-
-
-def profgen(binary, option, folder, *more):
-    output = folder / "profgen.out"
-    run("llvm-profgen-19", f"--binary={binary}", option, "--format=text", "-o", output, *more)
-    return output
-
-
-def assert_raw_equals_profgen(binary, script, folder):
-    counts = write(folder / "counts.txt", convert(binary, script, "--format", "unsymbolized"))
-    expected = llvm_text(profgen(binary, f"--unsymbolized-profile={counts}", folder))
-    assert convert(binary, "--raw", counts) == expected
-    assert convert(binary, "--raw", script) == expected
-    return parse(expected)
 
 
 @pytest.mark.parametrize(

@@ -244,7 +244,6 @@ MALFORMED = {
 }
 UNSUPPORTED = {
     "profile-context-tracker": "context-sensitive",
-    "pseudo-probe-profile": "pseudo-probe",
 }
 
 

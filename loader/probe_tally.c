@@ -1,0 +1,134 @@
+#include "loader/probe_tally.h"
+
+#include "base/number.h"
+#include "base/search.h"
+#include "symbolmap/names.h"
+
+/* Optimization can cut an inlinee's probes off from their caller. They then count for the function
+ * itself, but only if that was sampled: a few stray probes make no profile. */
+static bool is_stray(const struct probe_tally *tally, const struct probe_frame *frame,
+                     const char *source_name)
+{
+    return !names_have_same_source(frame->name, source_name) &&
+           !string_pool_find(&tally->sampled_names, frame->name, strlen(frame->name), NULL);
+}
+
+bool probe_tally_begin(struct probe_tally *tally, const struct function *function,
+                       const char *source_name, const char *name)
+{
+    function_probes_read(&tally->function, tally->index, function);
+    tally->frames.count = 0;
+    vector_for_each (frame, &tally->function.frames) {
+        bool is_left_out =
+            !frame->name || is_per_unit_initializer(frame->name) ||
+            (frame->parent == PROBE_NO_PARENT ? is_stray(tally, frame, source_name)
+                                              : tally->frames.items[frame->parent].is_left_out);
+        vector_push(&tally->frames, {.is_left_out = is_left_out});
+        if (!is_left_out && frame->parent == PROBE_NO_PARENT && !strcmp(frame->name, source_name))
+            frame->name = name;
+    }
+    return tally->function.probes.count;
+}
+
+bool probe_tally_fits(const struct probe_tally *tally, const struct code *code)
+{
+    vector_for_each (probe, &tally->function.probes) {
+        enum flow_kind kind = probe->is_call ? code_flow(code, probe->elf_address).kind : FLOW_CALL;
+        if (kind != FLOW_CALL && kind != FLOW_JUMP && kind != FLOW_CONDITIONAL)
+            return false;
+    }
+    return true;
+}
+
+void probe_tally_skip(struct probe_tally *tally)
+{
+    tally->function.probes.count = 0;
+}
+
+/* An inlinee whose call had no probe has no place in its caller, and counts as the function itself.
+ */
+static bool is_nested(const struct probe_tally *tally, size_t frame)
+{
+    return tally->function.frames.items[frame].site;
+}
+
+static uint32_t node_of(struct probe_tally *tally, uint32_t number)
+{
+    if (!tally->frames.items[number].node) {
+        struct profile *profile = tally->tally->profile;
+        const struct probe_frame *frame = &tally->function.frames.items[number];
+        struct node_key key = {PROFILE_NO_PARENT, profile_name(profile, frame->name),
+                               .site = {frame->site}, .version = frame->checksum};
+        if (is_nested(tally, number))
+            key.parent = node_of(tally, frame->parent);
+        uint32_t node = profile_add_node(profile, key, 0, 0);
+        profile_node_at(profile, node)->checksum = frame->checksum;
+        tally->frames.items[number].node = node + 1;
+    }
+    return tally->frames.items[number].node - 1;
+}
+
+struct probe_span {
+    const struct probe *items;
+    size_t count;
+};
+
+static struct probe_span probes_at(const struct probe_tally *tally, uint64_t elf_address)
+{
+    const struct probe *all = tally->function.probes.items;
+    size_t count = tally->function.probes.count;
+    size_t first = first_from(all, count, elf_address, elf_address), end = first;
+    while (end < count && all[end].elf_address == elf_address)
+        end++;
+    return (struct probe_span){end > first ? all + first : NULL, end - first};
+}
+
+void probe_tally_instruction(struct probe_tally *tally,
+                             const struct counted_instruction *instruction)
+{
+    struct profile *profile = tally->tally->profile;
+    struct probe_span probes = probes_at(tally, instruction->elf_address);
+    vector_for_each (probe, &probes) {
+        struct tallied_frame *frame = &tally->frames.items[probe->frame];
+        frame->total = saturating_add(frame->total, instruction->count);
+        if (frame->is_left_out)
+            continue;
+        uint32_t node = node_of(tally, probe->frame);
+        profile_add_line(profile, node, (struct location){probe->index, probe->discriminator},
+                         instruction->count);
+        if (probe->index == PROBE_OF_ENTRY && !is_nested(tally, probe->frame)) {
+            struct profile_node *function = profile_node_at(profile, node);
+            function->head = saturating_add(function->head, instruction->count);
+        }
+    }
+}
+
+void probe_tally_call(struct probe_tally *tally, uint64_t elf_address, const char *target,
+                      uint64_t count)
+{
+    struct probe_span probes = probes_at(tally, elf_address);
+    vector_for_each (probe, &probes) {
+        if (!probe->is_call || tally->frames.items[probe->frame].is_left_out)
+            continue;
+        uint32_t line = profile_add_line(tally->tally->profile, node_of(tally, probe->frame),
+                                         (struct location){probe->index}, 0);
+        tally_target(tally->tally, line, is_nested(tally, probe->frame), target, count);
+        return;
+    }
+}
+
+void probe_tally_end(struct probe_tally *tally)
+{
+    for (size_t i = tally->frames.count; i--;) {
+        uint32_t parent = tally->function.frames.items[i].parent;
+        tally_close_frame(tally->tally, tally->frames.items[i],
+                          is_nested(tally, i) ? &tally->frames.items[parent] : NULL);
+    }
+}
+
+void probe_tally_free(struct probe_tally *tally)
+{
+    function_probes_free(&tally->function);
+    string_pool_free(&tally->sampled_names);
+    vector_free(&tally->frames);
+}
