@@ -15,3 +15,10 @@ static inline uint64_t saturating_multiply(uint64_t a, uint64_t b)
     uint64_t product;
     return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
 }
+
+/* `count` times `part` over `whole`, rounded down. `part` must be at most `whole`, which is not 0.
+ */
+static inline uint64_t share_of(uint64_t count, uint64_t part, uint64_t whole)
+{
+    return (uint64_t)((unsigned __int128)count * part / whole);
+}

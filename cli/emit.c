@@ -21,6 +21,8 @@ const struct option_spec emit_option_specs[] = {
     {"format", 0, "NAME", option_format, FIELD(format), FORMAT_NAMES},
     {"raw", 0, NULL, option_flag, FIELD(raw), "count exactly as llvm-profgen does"},
     {"md5", 0, NULL, option_flag, FIELD(md5), "in extbinary, write names as MD5 hashes"},
+    {"no-value-profile", 0, NULL, option_flag, FIELD(no_value_profile),
+     "leave all call targets out"},
     {0},
 };
 
@@ -97,9 +99,8 @@ static struct error *write_output(const struct emit_options *options,
     return output_commit(&output);
 }
 
-static struct error *write_profile(const struct emit_options *options,
-                                   const struct profile *profile, struct symbolizer *symbolizer,
-                                   struct emit_summary *summary)
+static struct error *write_profile(const struct emit_options *options, struct profile *profile,
+                                   struct symbolizer *symbolizer, struct emit_summary *summary)
 {
     const struct format *format = format_of(options);
     if (profile->has_hashed_names && !format->is_extbinary)
@@ -107,6 +108,8 @@ static struct error *write_profile(const struct emit_options *options,
                           "Write it with --format extbinary.");
     if (!profile->nodes.count)
         return no_samples(NULL);
+    if (options->no_value_profile)
+        table_free(&profile->targets);
     TRY(write_output(
         options,
         &(struct materials){.profile = profile, .symbolizer = symbolizer, .md5 = options->md5}));

@@ -13,9 +13,11 @@ struct emit_options {
     const struct format *format; /* NULL for text */
     bool raw;
     bool md5;
+    bool no_value_profile;
 };
 
-/* -o, --binary, --debug-file, --format, --raw and --md5, for a command's option group. */
+/* -o, --binary, --debug-file, --format, --raw, --md5 and --no-value-profile, for a command's option
+ * group. */
 extern const struct option_spec emit_option_specs[];
 
 struct emit_summary {

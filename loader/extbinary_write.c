@@ -2,9 +2,8 @@
 
 #include "base/buffer.h"
 #include "base/number.h"
+#include "loader/summary.h"
 #include "symbolmap/names.h"
-
-enum { MILLION = 1000000 };
 
 /* Shares of all counts, per million, for which the summary gives the least count needed. */
 static const uint32_t cutoffs[] = {10000,  100000, 200000, 300000, 400000, 500000, 600000, 700000,
@@ -16,47 +15,32 @@ struct section {
     struct buffer content;
 };
 
-static int compare_falling(const void *left, const void *right)
-{
-    return ORDER(*(const uint64_t *)right, *(const uint64_t *)left);
-}
-
-static void put_cutoffs(struct buffer *content, const uint64_t *counts, size_t count, uint64_t sum)
+static void put_cutoffs(struct buffer *content, struct summary *summary)
 {
     buffer_uleb128(content, ARRAY_SIZE(cutoffs));
-    uint64_t reached = 0, least = 0;
-    size_t taken = 0;
     for (size_t i = 0; i < ARRAY_SIZE(cutoffs); i++) {
-        uint64_t wanted = (uint64_t)((unsigned __int128)sum * cutoffs[i] / MILLION);
-        /* Equal counts are taken together. */
-        while (taken < count && (reached < wanted || (taken && counts[taken] == least)))
-            reached = saturating_add(reached, least = counts[taken++]);
         buffer_uleb128(content, cutoffs[i]);
-        buffer_uleb128(content, least);
-        buffer_uleb128(content, taken);
+        buffer_uleb128(content, summary_cutoff(summary, cutoffs[i]));
+        buffer_uleb128(content, summary->taken);
     }
 }
 
 static struct section summary_section(const struct tree *tree)
 {
     const struct profile *profile = tree->profile;
-    SCOPED(vector_free) VECTOR(uint64_t) counts = {0};
-    uint64_t sum = 0, greatest_head = 0;
-    table_for_each (const struct profile_line, line, &profile->lines)
-        if (line->count)
-            sum = saturating_add(sum, *vector_push(&counts, line->count));
-    vector_sort(&counts, compare_falling);
+    SCOPED(summary_free) struct summary summary = summary_of(profile);
+    uint64_t greatest_head = 0;
     vector_for_each (function, &tree->functions)
         greatest_head = MAX(greatest_head, function->head);
 
     struct section section = {SECTION_SUMMARY,
                               profile->is_flow_sensitive ? SUMMARY_IS_FLOW_SENSITIVE : 0};
-    buffer_uleb128(&section.content, sum);
-    buffer_uleb128(&section.content, counts.count ? counts.items[0] : 0);
+    buffer_uleb128(&section.content, summary.sum);
+    buffer_uleb128(&section.content, summary.counts.count ? summary.counts.items[0] : 0);
     buffer_uleb128(&section.content, greatest_head);
     buffer_uleb128(&section.content, profile->lines.count);
     buffer_uleb128(&section.content, tree->functions.count);
-    put_cutoffs(&section.content, counts.items, counts.count, sum);
+    put_cutoffs(&section.content, &summary);
     return section;
 }
 

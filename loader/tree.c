@@ -36,7 +36,7 @@ static uint32_t *rank_names(struct tree *tree)
     return ranks;
 }
 
-static int compare_locations(struct location a, struct location b)
+int compare_locations(struct location a, struct location b)
 {
     return a.offset != b.offset ? ORDER(a.offset, b.offset)
                                 : ORDER(a.discriminator, b.discriminator);

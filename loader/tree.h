@@ -51,6 +51,9 @@ struct tree {
 struct tree tree_of(const struct profile *profile);
 void tree_free(struct tree *tree);
 
+/* -1, 0 or 1. */
+int compare_locations(struct location a, struct location b);
+
 /* The pool's strings, sorted. Free the list with vector_free. */
 name_list sorted_strings(const struct string_pool *pool);
 

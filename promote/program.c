@@ -1,0 +1,125 @@
+#include "promote/program.h"
+
+#include "loader/coverage.h"
+#include "loader/symbolize.h"
+#include "symbolmap/names.h"
+
+struct known_site {
+    struct site_key {
+        uint64_t function_guid;
+        struct location location;
+    } key;
+    enum site_kind kind;
+};
+
+static bool is_indirect(const struct symbolizer *symbolizer, struct flow flow)
+{
+    if (flow.kind != FLOW_CALL && flow.kind != FLOW_JUMP)
+        return false;
+    const char *symbol = function_part_symbol(&symbolizer->functions, flow.target);
+    return !flow.target || (symbol && name_is_branch_thunk(symbol));
+}
+
+/* Counts each indirect branch as one call of the function that holds it. */
+static void find_branches(const struct symbolizer *symbolizer, const struct function *function,
+                          struct counts by_kind[SITE_KINDS])
+{
+    struct code code = {symbolizer->binary, symbolizer->image};
+    SCOPED(vector_free) instruction_list instructions = {0};
+    vector_for_each (part, &function->ranges) {
+        coverage_decode(&(coverage){0}, &code, *part, &instructions);
+        vector_for_each (instruction, &instructions) {
+            if (!is_indirect(symbolizer, instruction->flow))
+                continue;
+            enum site_kind kind =
+                instruction->flow.kind == FLOW_CALL ? SITE_INDIRECT_CALL : SITE_INDIRECT_JUMP;
+            counts_bump(&counts_part(&by_kind[kind], SOURCE_HARDWARE, 0)->branches,
+                        instruction->elf_address, function->ranges.items[0].low, 1);
+        }
+    }
+}
+
+/* A profile of nothing but those calls has a line for each of their places, and no other. */
+static struct error *locate_branches(struct program *program, const struct counts *branches,
+                                     enum site_kind kind, bool by_probes)
+{
+    SCOPED(flat_counts_free) struct flat_counts flat = counts_flatten(branches);
+    SCOPED(profile_free) struct profile places = profile_new();
+    struct symbolize_notes notes;
+    TRY(symbolize(program->symbolizer, &flat,
+                  (struct symbolize_options){.raw = true, .by_probes = by_probes}, &places,
+                  &notes));
+    table_for_each (const struct profile_line, line, &places.lines) {
+        uint32_t name = profile_node_at(&places, line->key.node)->key.name;
+        struct site_key key = {name_guid(string_pool_text(&places.names, name)),
+                               line->key.location};
+        bool added;
+        struct known_site *site = table_insert(&program->sites, &key, &added);
+        if (added)
+            site->kind = kind;
+    }
+    return NULL;
+}
+
+struct error *program_read(struct program *program, struct symbolizer *symbolizer,
+                           const struct profile *profile, bool uses_lto)
+{
+    *program = (struct program){symbolizer, uses_lto, TABLE_OF(struct known_site, key)};
+    struct counts by_kind[SITE_KINDS] = {0};
+    table_for_each (const struct profile_node, node, &profile->nodes) {
+        if (node->key.parent != PROFILE_NO_PARENT)
+            continue;
+        const struct symbol_entry *entry =
+            symbol_map_matches(&symbolizer->map, string_pool_text(&profile->names, node->key.name));
+        vector_for_each (match, &entry->matches)
+            find_branches(symbolizer, match->function, by_kind);
+    }
+    struct error *error = NULL;
+    for (enum site_kind kind = 0; kind < SITE_KINDS; kind++) {
+        if (!error)
+            error = locate_branches(program, &by_kind[kind], kind, profile->has_probes);
+        counts_free(&by_kind[kind]);
+    }
+    return error;
+}
+
+void program_free(struct program *program)
+{
+    table_free(&program->sites);
+}
+
+bool program_site_kind(const struct program *program, const char *function,
+                       struct location location, enum site_kind *kind)
+{
+    const struct known_site *site =
+        table_find(&program->sites, &(struct site_key){name_guid(function), location});
+    if (site)
+        *kind = site->kind;
+    return site;
+}
+
+static bool share_a_unit(struct functions *functions, const struct symbol_entry *callers,
+                         const struct symbol_entry *targets)
+{
+    vector_for_each (caller, &callers->matches)
+        vector_for_each (target, &targets->matches)
+            if (function_origin(functions, caller->function)->home ==
+                function_origin(functions, target->function)->home)
+                return true;
+    return false;
+}
+
+enum obstacle program_obstacle(const struct program *program, const char *caller,
+                               const char *target)
+{
+    struct symbol_map *map = &program->symbolizer->map;
+    const struct symbol_entry *targets = symbol_map_find(map, target);
+    if (!targets->matches.count)
+        return OBSTACLE_ABSENT;
+    bool is_at_home = share_a_unit(map->functions, symbol_map_matches(map, caller), targets);
+    if (targets->ambiguity && !(targets->ambiguity == AMBIGUOUS_STATICS && is_at_home))
+        return OBSTACLE_NULL_NAME;
+    if (targets->matches.items->function->unit == NO_UNIT)
+        return OBSTACLE_ABSENT;
+    return is_at_home || program->uses_lto ? OBSTACLE_NONE : OBSTACLE_NEEDS_LTO;
+}

@@ -1,0 +1,39 @@
+/* What a binary tells of a profile's calls: which are indirect, and whether the compiler will find
+ * each target when it builds the same sources again. */
+#pragma once
+
+#include "loader/profile.h"
+#include "symbolmap/symbolizer.h"
+
+enum site_kind {
+    SITE_INDIRECT_CALL,
+    SITE_INDIRECT_JUMP, /* a tail call, which the compiler promotes as it does any other */
+    SITE_KINDS,
+};
+
+enum obstacle {
+    OBSTACLE_NONE,
+    OBSTACLE_NULL_NAME,
+    OBSTACLE_ABSENT,
+    OBSTACLE_NEEDS_LTO,
+};
+
+struct program {
+    struct symbolizer *symbolizer;
+    bool uses_lto;
+    struct table sites;
+};
+
+/* Searches the profile's functions for indirect branches. The symbolizer must outlive the program,
+ * which is to be freed even after a failure. */
+MUST_CHECK struct error *program_read(struct program *program, struct symbolizer *symbolizer,
+                                      const struct profile *profile, bool uses_lto);
+void program_free(struct program *program);
+
+/* False if no indirect branch comes from that place of `function`, inlined or not. */
+bool program_site_kind(const struct program *program, const char *function,
+                       struct location location, enum site_kind *kind);
+
+/* `caller` is the function that holds the call once inlining is done. */
+enum obstacle program_obstacle(const struct program *program, const char *caller,
+                               const char *target);

@@ -1,0 +1,16 @@
+/* Changes a profile so that good promotions happen. A flat target that cannot be promoted is
+ * dropped if it blocks others or has a null name. A small promoted one is nested at its site, with
+ * its share of its own counts, so that the compiler inlines it along with that profile. */
+#pragma once
+
+#include "promote/plan.h"
+
+struct change {
+    const struct site *site;
+    const struct site_target *target; /* as it was: dropped if it has an obstacle, else nested */
+};
+
+typedef VECTOR(struct change) change_list;
+
+/* A changed copy of the plan's profile. The changes are appended, and point into the plan. */
+struct profile shape_profile(const struct plan *plan, change_list *changes);

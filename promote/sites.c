@@ -1,0 +1,172 @@
+#include "promote/sites.h"
+
+#include "base/buffer.h"
+#include "base/number.h"
+#include "symbolmap/names.h"
+
+struct search {
+    const struct tree *tree;
+    const struct program *program;
+    node_path path;
+    site_list sites;
+};
+
+uint64_t target_calls(const struct site_target *target)
+{
+    return saturating_add(target->flat_calls, target->nested_calls);
+}
+
+uint64_t site_calls(const struct site *site)
+{
+    uint64_t sum = 0;
+    vector_for_each (target, &site->targets)
+        sum = saturating_add(sum, target_calls(target));
+    return sum;
+}
+
+uint64_t entry_estimate(const struct tree_node *node)
+{
+    const struct tree_node *first = node->inlinees.items;
+    uint64_t count = 0;
+    if (node->lines.count &&
+        (!node->inlinees.count || compare_locations(node->lines.items->location, first->site) < 0))
+        count = node->lines.items->count;
+    else
+        vector_for_each (inlinee, &node->inlinees)
+            if (!compare_locations(inlinee->site, first->site))
+                count = saturating_add(count, entry_estimate(inlinee));
+    return count ? count : node->total > 0;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    const struct site_target *a = left, *b = right;
+    return strcmp(a->name, b->name);
+}
+
+static int compare_calls(const void *left, const void *right)
+{
+    int order = ORDER(target_calls(right), target_calls(left));
+    return order ? order : compare_names(left, right);
+}
+
+/* Makes one target of the flat and the nested entry of a name. */
+static void join_namesakes(target_list *targets)
+{
+    vector_sort(targets, compare_names);
+    size_t kept = 0;
+    vector_for_each (target, targets) {
+        if (!kept || targets->items[kept - 1].name != target->name) {
+            targets->items[kept++] = *target;
+            continue;
+        }
+        struct site_target *both = &targets->items[kept - 1];
+        both->flat_calls += target->flat_calls;
+        both->nested_calls += target->nested_calls;
+        both->nested_total += target->nested_total;
+    }
+    targets->count = kept;
+}
+
+/* Keeps a copy of the targets if they are those of an indirect call. */
+static void consider(struct search *search, struct location location, target_list *targets)
+{
+    const char *const *names = search->tree->names.items;
+    const char *holder = names[search->path.items[search->path.count - 1]->name];
+    struct site site = {SITE_INDIRECT_CALL, names[search->path.items[0]->name],
+                        .location = location};
+    join_namesakes(targets);
+    if (search->program ? !program_site_kind(search->program, holder, location, &site.kind)
+                        : targets->count < 2)
+        return;
+    vector_for_each (node, &search->path)
+        vector_push(&site.path, *node);
+    vector_for_each (target, targets) {
+        target->guid = search->tree->profile->has_hashed_names ? strtoull(target->name, NULL, 10)
+                                                               : name_guid(target->name);
+        if (search->program)
+            target->obstacle = program_obstacle(search->program, site.function, target->name);
+        vector_push(&site.targets, *target);
+    }
+    vector_sort(&site.targets, compare_calls);
+    vector_push(&search->sites, site);
+}
+
+/* Walks the lines and the inlinees together, as both are sorted by location. */
+static void search_locations(struct search *search, const struct tree_node *node)
+{
+    const char *const *names = search->tree->names.items;
+    const struct tree_line *line = node->lines.items, *lines_end = line + node->lines.count;
+    const struct tree_node *inlinee = node->inlinees.items, *end = inlinee + node->inlinees.count;
+    SCOPED(vector_free) target_list targets = {0};
+    for (; line < lines_end || inlinee < end; targets.count = 0) {
+        bool has_line = line < lines_end &&
+                        (inlinee == end || compare_locations(line->location, inlinee->site) <= 0);
+        struct location location = has_line ? line->location : inlinee->site;
+        if (has_line) {
+            vector_for_each (target, &line->targets)
+                vector_push(&targets, {names[target->name], .flat_calls = target->count});
+            line++;
+        }
+        for (; inlinee < end && !compare_locations(inlinee->site, location); inlinee++)
+            vector_push(&targets, {names[inlinee->name], .nested_calls = entry_estimate(inlinee),
+                                   .nested_total = inlinee->total});
+        if (targets.count)
+            consider(search, location, &targets);
+    }
+}
+
+static void search_nodes(struct search *search, const struct tree_nodes *nodes)
+{
+    vector_for_each (node, nodes) {
+        vector_push(&search->path, node);
+        search_locations(search, node);
+        search_nodes(search, &node->inlinees);
+        search->path.count--;
+    }
+}
+
+static int compare_sites(const void *left, const void *right)
+{
+    const struct site *a = left, *b = right;
+    int order = ORDER(site_calls(b), site_calls(a));
+    for (size_t i = 0; !order && i < MIN(a->path.count, b->path.count); i++)
+        order = ORDER(a->path.items[i], b->path.items[i]);
+    if (!order)
+        order = ORDER(a->path.count, b->path.count);
+    return order ? order : compare_locations(a->location, b->location);
+}
+
+site_list sites_of(const struct tree *tree, const struct program *program)
+{
+    struct search search = {tree, program};
+    search_nodes(&search, &tree->functions);
+    vector_free(&search.path);
+    vector_sort(&search.sites, compare_sites);
+    return search.sites;
+}
+
+void sites_free(site_list *sites)
+{
+    vector_for_each (site, sites) {
+        vector_free(&site->path);
+        vector_free(&site->targets);
+    }
+    vector_free(sites);
+}
+
+char *site_label(const struct tree *tree, const struct site *site)
+{
+    struct buffer label = {0};
+    for (size_t i = 0; i < site->path.count; i++) {
+        struct location at =
+            i + 1 < site->path.count ? site->path.items[i + 1]->site : site->location;
+        /* A precision of 0 prints nothing for 0. */
+        auto_free char *part = string_format(
+            "%s%s:%u%s%.0u", i ? " @ " : "", tree->names.items[site->path.items[i]->name],
+            at.offset, at.discriminator ? "." : "", at.discriminator);
+        buffer_append(&label, part, strlen(part));
+    }
+    vector_push(&label, 0);
+    return (char *)label.items;
+}

@@ -1,0 +1,55 @@
+/* A profile's value sites: its indirect calls, each with the counts of its targets. A target is
+ * flat if the call's line lists it, and nested if it is an inlinee at that place. It may be both.
+ */
+#pragma once
+
+#include "loader/tree.h"
+#include "promote/program.h"
+
+/* What the compiler will do with a target; see promote/plan.h. */
+enum fate {
+    FATE_TOO_COLD,
+    FATE_INLINED, /* promoted, and inlined if its cost allows */
+    FATE_PROMOTED,
+    FATE_OBSTRUCTED, /* by its own obstacle */
+    FATE_BLOCKED,    /* by a hotter target's */
+    FATE_TOO_RARE,
+    FATE_OVER_LIMIT,
+    FATE_RECURSIVE,
+};
+
+struct site_target {
+    const char *name; /* the tree's, so equal names have equal addresses */
+    uint64_t guid;
+    uint64_t flat_calls;
+    uint64_t nested_calls, nested_total;
+    enum obstacle obstacle;
+    enum fate fate;
+};
+
+typedef VECTOR(struct site_target) target_list;
+typedef VECTOR(const struct tree_node *) node_path;
+
+struct site {
+    enum site_kind kind;
+    const char *function; /* the name of the first on the path */
+    node_path path;       /* the function, then the inlinees down to the one that makes the call */
+    struct location location;
+    target_list targets; /* by falling calls */
+};
+
+typedef VECTOR(struct site) site_list;
+
+/* By falling calls. Without a program, which may be NULL, a call is known to be indirect only if it
+ * has several targets, and no target has an obstacle. The tree must outlive the list. */
+site_list sites_of(const struct tree *tree, const struct program *program);
+void sites_free(site_list *sites);
+
+uint64_t target_calls(const struct site_target *target);
+uint64_t site_calls(const struct site *site);
+
+/* How often the compiler takes an inlinee to have been entered: the count at its first location. */
+uint64_t entry_estimate(const struct tree_node *node);
+
+/* As `main:2 @ inlinee:3.1`. The caller frees it. */
+char *site_label(const struct tree *tree, const struct site *site);
