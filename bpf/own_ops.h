@@ -105,7 +105,8 @@ INLINE location go_to(struct machine *m, uint64_t runtime_address)
 INLINE location go_on_to(struct machine *m, uint32_t from_offset, uint64_t runtime_address)
 {
     uint64_t file_offset = runtime_address - m->value[REG_BIAS];
-    if (m->pc < m->first_shared_op && file_offset - from_offset + NEARBY_BYTES < 2 * NEARBY_BYTES &&
+    if (m->pc < m->first_shared_op &&
+        file_offset - from_offset + NEARBY_BYTES < UINT64_C(2) * NEARBY_BYTES &&
         in_window(m, file_offset)) {
         uint32_t known = recall_target(m, m->file | file_offset);
         if (known && known != m->pc) {

@@ -11,8 +11,16 @@
 
 enum { AMD_TAKEN_BRANCHES = 0xc4, NOMINAL_NS_PER_BRANCH = 2 };
 
+/* Off by 0.5% to 1.5% either way, at random, so that no periodic work can stay in step. */
+static uint64_t jittered(uint64_t period_ns)
+{
+    uint64_t offset_ns = period_ns * (500 + arc4random_uniform(1000)) / 100000;
+    return arc4random() & 1 ? period_ns + offset_ns : period_ns - offset_ns;
+}
+
 static uint64_t sample_setting(enum trigger trigger, uint64_t period_ns)
 {
+    period_ns = jittered(period_ns);
     if (trigger == TRIGGER_CYCLES)
         return MAX(1, SECOND / period_ns); /* a frequency, which the kernel keeps up */
     return (trigger == TRIGGER_TAKEN_BRANCHES ? period_ns / NOMINAL_NS_PER_BRANCH : period_ns) | 1;

@@ -5,7 +5,6 @@
 
 enum { TICKS_PER_DECISION = 100 };
 
-/* The first rung is prime, so that no rung beats in step with work done at round intervals. */
 #define SHORTEST_PERIOD_NS UINT64_C(50021)
 #define LONGEST_PERIOD_NS SECOND
 

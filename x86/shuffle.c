@@ -108,18 +108,39 @@ static unsigned repeat_block(struct shape s)
     return SECOND;
 }
 
-#define FOR_EACH_PATTERN(X)                                                                        \
-    X(interleave)                                                                                  \
-    X(permute_four)                                                                                \
-    X(permute_half)                                                                                \
-    X(choose_floats) X(choose_doubles) X(choose_blocks) X(align) X(shift_bytes) X(duplicate)       \
-        X(widen) X(blend) X(insert) X(extract) X(move_scalar) X(move_half) X(move_high_to_low)     \
-            X(repeat_block)
-#define PATTERN_NUMBER(name) by_##name,
-#define PATTERN_FUNCTION(name) name,
+enum {
+    by_interleave,
+    by_permute_four,
+    by_permute_half,
+    by_choose_floats,
+    by_choose_doubles,
+    by_choose_blocks,
+    by_align,
+    by_shift_bytes,
+    by_duplicate,
+    by_widen,
+    by_blend,
+    by_insert,
+    by_extract,
+    by_move_scalar,
+    by_move_half,
+    by_move_high_to_low,
+    by_repeat_block,
+};
 
-enum { FOR_EACH_PATTERN(PATTERN_NUMBER) };
-static unsigned (*const patterns[])(struct shape) = {FOR_EACH_PATTERN(PATTERN_FUNCTION)};
+#define PATTERN(name) [by_##name] = name
+
+static unsigned (*const patterns[])(struct shape) = {
+    PATTERN(interleave),     PATTERN(permute_four),
+    PATTERN(permute_half),   PATTERN(choose_floats),
+    PATTERN(choose_doubles), PATTERN(choose_blocks),
+    PATTERN(align),          PATTERN(shift_bytes),
+    PATTERN(duplicate),      PATTERN(widen),
+    PATTERN(blend),          PATTERN(insert),
+    PATTERN(extract),        PATTERN(move_scalar),
+    PATTERN(move_half),      PATTERN(move_high_to_low),
+    PATTERN(repeat_block),
+};
 
 /* A register with the eight bytes of the sources that `origins` names. */
 static uint8_t gather_lane(struct emitter *e, const struct lanes sources[2],

@@ -155,6 +155,20 @@ def test_sampling_stays_within_its_overhead(shares, tmp_path):
     assert stats["tick_ns"] < 0.02 * stats["cpu_ns"]
 
 
+def test_work_with_the_timers_own_period_does_not_alias(tmp_path):
+    program = build(tmp_path / "rhythm", "rhythm.c")
+    record(program, "clock", options=["--stats", tmp_path / "stats"])
+    period_ns = json.loads((tmp_path / "stats").read_text())["period_ns"]
+    profile, _ = record(program, "clock", period_ns)
+    assert 0.5 < profile["early"].total / profile["late"].total < 2
+
+
+def test_a_spin_wait_does_not_swamp_the_profile(tmp_path):
+    program = build(tmp_path / "rhythm", "rhythm.c")
+    profile, _ = record(program, "spin", options=["--source", "runahead"])
+    assert profile["spin_wait"].total < profile["early"].total / 20
+
+
 @pytest.mark.parametrize("command", ["record", "dump"])
 def test_ctrl_c_writes_what_there_is_and_a_terminal_shows_progress(shares, tmp_path, command):
     with running(shares, FOREVER) as process:
