@@ -1,13 +1,18 @@
 /* A signal handler replaces the registers that it will return to, and sets the trap flag. The trap
- * that follows the instruction brings the new registers. */
+ * that follows the instruction brings the new registers, and its handler puts the old ones back. */
 #include "tests/unit/cpu.h"
 
 #include <cpuid.h>
-#include <setjmp.h>
 #include <signal.h>
 #include <string.h>
 
-enum { TRAP_FLAG = 0x100, XSAVE_FEATURES = 472, XSAVE_IN_USE = 512, XSAVE_XMM = 160 };
+enum {
+    TRAP_FLAG = 0x100,
+    XSAVE_FEATURES = 472,
+    XSAVE_SIZE = 480,
+    XSAVE_IN_USE = 512,
+    XSAVE_XMM = 160
+};
 enum { PART_XMM = 1, PART_YMM, PART_MASKS = 5, PART_ZMM, PART_HIGH_ZMM };
 
 static const int general_slots[16] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
@@ -25,7 +30,9 @@ static struct {
 
 static struct cpu_registers *stepped;
 static bool step_repeats;
-static sigjmp_buf after_step;
+static volatile bool step_faulted;
+static gregset_t own_general;
+static char own_extended[1 << 15];
 
 unsigned cpu_lane_count(unsigned vector)
 {
@@ -72,15 +79,20 @@ static void on_signal(int signal, siginfo_t *info, void *saved)
 {
     (void)info;
     ucontext_t *context = saved;
-    if (signal == SIGUSR1) {
-        transfer_all(context, true);
-        context->uc_mcontext.fpregs->mxcsr = stepped->mxcsr;
-        context->uc_mcontext.gregs[REG_EFL] |= TRAP_FLAG;
-    } else if (signal != SIGTRAP) {
-        siglongjmp(after_step, signal);
-    } else if (!step_repeats || (uint64_t)context->uc_mcontext.gregs[REG_RIP] != stepped->ip) {
+    mcontext_t *registers = &context->uc_mcontext;
+    bool starts = signal == SIGUSR1;
+    if (signal == SIGTRAP && step_repeats && (uint64_t)registers->gregs[REG_RIP] == stepped->ip)
+        return;
+    if (signal == SIGTRAP)
         transfer_all(context, false);
-        siglongjmp(after_step, signal);
+    step_faulted = signal != SIGTRAP;
+    transfer(own_general, registers->gregs, sizeof own_general, !starts, true);
+    transfer(own_extended, registers->fpregs, *(uint32_t *)((char *)registers->fpregs + XSAVE_SIZE),
+             !starts, true);
+    if (starts) {
+        transfer_all(context, true);
+        registers->fpregs->mxcsr = stepped->mxcsr;
+        registers->gregs[REG_EFL] |= TRAP_FLAG;
     }
 }
 
@@ -102,13 +114,6 @@ bool cpu_step(struct cpu_registers *registers, bool repeats)
 {
     stepped = registers;
     step_repeats = repeats;
-    switch (sigsetjmp(after_step, false)) {
-    case 0:
-        raise(SIGUSR1);
-        return false;
-    case SIGTRAP:
-        return true;
-    default:
-        return false;
-    }
+    raise(SIGUSR1);
+    return !step_faulted;
 }
