@@ -14,6 +14,7 @@ from bench.building import CLANGXX
 from bench.harness import progress, selected_names, start
 from bench.recording import DAEMON_OVERHEAD, Stats, statistics_of
 from bench.tables import print_table
+from bench.timing import spread
 
 COMPLETE_ENDS = ("full", "system_call")
 RANKED_ROWS = 20
@@ -99,6 +100,8 @@ def report_reach(results: dict[str, Result]) -> None:
          "99.9% within, µs"],
         [*rows, ["mean", "", "", f"{average:.1%}", "", "", ""]],
     )
+    load = spread(result.stats["load_ns"] / 1e9 for result in results.values())
+    print(f"Loading the kernel programs took {load:.2f} s.")
 
 
 def list_shares(shares: Iterable[tuple[str, float]]) -> str:

@@ -44,6 +44,15 @@ static const struct elf_file *main_executable(const struct emit_options *options
     return is_wrapper ? busiest->file : first->file;
 }
 
+/* Only a warning, since the command may start the program that matters. The system's own commands
+ * usually do. */
+static void warn_early(const struct output_options *output, const struct elf_file *own)
+{
+    if (own && !output->all && !output->emit.binary && strncmp(own->path, "/usr/", 5) != 0 &&
+        strncmp(own->path, "/bin/", 5) != 0)
+        finish(error_prefix(emit_check(&output->emit, own), "warning"));
+}
+
 static struct error *check_as_invoker(const struct record_settings *settings, const char *command,
                                       struct elf_file **own)
 {
@@ -52,6 +61,7 @@ static struct error *check_as_invoker(const struct record_settings *settings, co
     TRY(builds_check(&settings->output, NULL));
     if (settings->sampling.stats)
         TRY(output_check(settings->sampling.stats));
+    warn_early(&settings->output, *own);
     return invoker_return_to_root();
 }
 

@@ -58,8 +58,13 @@ struct error *sampling_open(struct sampling *sampling, const struct sampling_opt
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     sampling->options = options;
     sampling->stops = TABLE_OF(struct stop_count, key);
+    uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     TRY(sampler_new(&options->sampler, &sampling->sampler));
+    sampling->load_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
     const struct channels *channels = sampler_channels(sampling->sampler);
+    if (channels->source == SOURCE_IP && !options->sampler.forces_source)
+        say("warning: only plain timer samples work here, and they give no call targets; "
+            "--source runahead says why");
     sampling->governor =
         governor_new((options->overhead > 0 ? options->overhead : default_overhead) / 100,
                      channels->source, sampler_interrupt_ns(sampling->sampler));
@@ -190,7 +195,7 @@ struct error *sampling_write(struct sampling *sampling, const struct output_opti
 {
     if (sampling->options->stats)
         TRY(write_stats(sampling->options->stats, sampler_channels(sampling->sampler)->source,
-                        sampling->collector, &sampling->stops));
+                        sampling->load_ns, sampling->collector, &sampling->stops));
     if (!sampling->builds.count)
         return no_samples(sampling, subject);
     return builds_write(output, &sampling->builds, executable);

@@ -24,6 +24,7 @@ struct sampling {
     struct sampler *sampler;
     struct collector *collector;
     struct governor governor;
+    uint64_t load_ns;
     struct table stops; /* of struct stop_count */
     build_list builds;  /* once it has run */
     enum sampling_end end;

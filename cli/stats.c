@@ -46,18 +46,18 @@ static json_t *list_stops(const struct collector *collector, const struct table 
     return list;
 }
 
-struct error *write_stats(const char *path, enum source source, struct collector *collector,
-                          const struct table *stops)
+struct error *write_stats(const char *path, enum source source, uint64_t load_ns,
+                          struct collector *collector, const struct table *stops)
 {
     const struct statistics *statistics = collector_statistics(collector);
     json_t *histogram = json_array();
     for (size_t i = 0; i < TICK_HISTOGRAM_SIZE; i++)
         json_array_append_new(histogram, json_integer((json_int_t)statistics->tick_histogram[i]));
-    json_auto_t *root =
-        json_pack("{s:s, s:o, s:o, s:o, s:o}", "source", source_names[source], "ends",
-                  named_counters(end_names, statistics->ends, END_COUNT), "drops",
-                  named_counters(drop_names, statistics->drops, DROP_COUNT), "tick_histogram",
-                  histogram, "stops", list_stops(collector, stops));
+    json_auto_t *root = json_pack(
+        "{s:s, s:I, s:o, s:o, s:o, s:o}", "source", source_names[source], "load_ns",
+        (json_int_t)load_ns, "ends", named_counters(end_names, statistics->ends, END_COUNT),
+        "drops", named_counters(drop_names, statistics->drops, DROP_COUNT), "tick_histogram",
+        histogram, "stops", list_stops(collector, stops));
     for (size_t i = 0; i < ARRAY_SIZE(totals); i++) {
         const uint64_t *total = (const void *)((const char *)statistics + totals[i].offset);
         json_object_set_new(root, totals[i].name, json_integer((json_int_t)*total));

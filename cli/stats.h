@@ -14,5 +14,5 @@ struct stop_count {
 /* Counts the trace in a table of struct stop_count, if it ended early. */
 void count_stop(struct table *stops, const struct trace *trace);
 
-MUST_CHECK struct error *write_stats(const char *path, enum source source,
+MUST_CHECK struct error *write_stats(const char *path, enum source source, uint64_t load_ns,
                                      struct collector *collector, const struct table *stops);

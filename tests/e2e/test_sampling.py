@@ -313,6 +313,10 @@ class TestBadInput:
     def test_no_debug_info(self, tmp_path):
         program = build(tmp_path / "shares", "shares.c", flags=["-O2"])
         assert "--format counts" in self.fails("record", program, ROUNDS, cause="debug info")
+        command = [SPROFD, "record", "-o", self.output, program, 4 * ROUNDS]
+        with running(*command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as recorder:
+            assert "warning" in recorder.stderr.readline() and recorder.poll() is None
+            assert recorder.wait() == 1
         with running(program, FOREVER) as process:
             self.fails("dump", "--pid", process.pid, "--duration", "1h", cause="debug info")
 
