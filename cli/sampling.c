@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "cli/message.h"
 #include "cli/stats.h"
 
 #define REVIEW_INTERVAL_NS (250 * MILLISECOND)
