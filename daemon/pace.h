@@ -10,7 +10,7 @@
 struct spending {
     uint64_t ticks;
     uint64_t interrupts_ns; /* that the timers caused, with a tick or not */
-    uint64_t kernel_ns;     /* in ticks, beyond their interrupt */
+    uint64_t kernel_ns;     /* that ticks cost, beyond their interrupt */
     uint64_t daemon_ns;     /* CPU time of the daemon's processes */
     uint64_t capacity_ns;   /* time passed, on all sampled CPUs */
 };

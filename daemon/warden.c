@@ -20,6 +20,10 @@ enum {
     MOST_BUDGET_USED = 1 << 30,
 };
 
+/* A tick that comes seldom evicts the process's cache lines, and getting them back takes the
+ * process about as long again as the tick took. */
+enum { TICK_WEIGHT = 2 };
+
 struct warden {
     const struct warden_start *start;
     sd_event *loop;
@@ -59,7 +63,7 @@ static void measure(struct warden *warden, const struct statistics *statistics)
     *spent = (struct spending){
         .ticks = statistics->ticks,
         .interrupts_ns = spent->interrupts_ns + interrupts * interrupt_ns,
-        .kernel_ns = statistics->tick_ns + statistics->locked_ticks * interrupt_ns,
+        .kernel_ns = TICK_WEIGHT * statistics->tick_ns + statistics->locked_ticks * interrupt_ns,
         .daemon_ns = MAX(spent->daemon_ns, daemon_ns),
         .capacity_ns = spent->capacity_ns + capacity_ns,
     };
