@@ -1,17 +1,12 @@
 #include "cli/message.h"
 
 #include "base/vector.h"
+#include "daemon/text.h"
 
 void print_visible(FILE *stream, const char *text)
 {
-    for (const unsigned char *next = (const unsigned char *)text; *next; next++) {
-        if (next[0] == 0xc2 && next[1] >= 0x80 && next[1] < 0xa0) /* C1 controls, in UTF-8 */
-            fprintf(stream, "\\xc2\\x%02x", *++next);
-        else if (*next < ' ' || *next == 0x7f)
-            fprintf(stream, "\\x%02x", *next);
-        else
-            fputc(*next, stream);
-    }
+    auto_free char *visible = plain_text(text);
+    fputs(visible, stream);
 }
 
 static void print_line(const char *lead, const char *text)

@@ -10,7 +10,7 @@ void say(const char *format, ...) PRINTF_LIKE(1);
 /* Prints the error, if there is one, with its cure, and frees it. Returns the exit status. */
 int finish(struct error *error);
 
-/* Writes `text` with its control characters as \xNN. */
+/* Writes `text` with its control characters and invalid bytes as \xNN. */
 void print_visible(FILE *stream, const char *text);
 
 /* `text` as one word of a shell command, quoted if it has to be. The caller frees it. */

@@ -25,6 +25,12 @@ static struct error *damaged(const struct elf_file *file, const char *cause)
                       "Copy or build it again.");
 }
 
+static struct error *not_regular(const char *path)
+{
+    return error_cure(error_new("%s: not a regular file", path),
+                      "Name the compiled program or library.");
+}
+
 static struct error *check_extent(const struct elf_file *file, uint64_t file_offset, uint64_t size)
 {
     uint64_t end = saturating_add(file_offset, size);
@@ -106,8 +112,7 @@ struct error *elf_file_from_fd(int fd, const char *path, struct elf_file **file)
     if (opened->fd < 0 || fstat(opened->fd, &status))
         return error_system(errno, "cannot open %s", path);
     if (!S_ISREG(status.st_mode))
-        return error_cure(error_new("%s: not a regular file", path),
-                          "Name the compiled program or library.");
+        return not_regular(path);
     opened->size = (uint64_t)status.st_size;
     TRY(read_header(opened));
     elf_version(EV_CURRENT);
@@ -120,6 +125,9 @@ struct error *elf_file_from_fd(int fd, const char *path, struct elf_file **file)
 
 struct error *elf_file_open(const char *path, struct elf_file **file)
 {
+    struct stat status; /* opening a device can have effects, and counts name their own path */
+    if (!stat(path, &status) && !S_ISREG(status.st_mode))
+        return not_regular(path);
     auto_close int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return error_system(errno, "cannot open %s", path);
