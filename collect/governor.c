@@ -12,6 +12,9 @@ enum { TICKS_PER_DECISION = 100 };
 #define AIM 0.92
 #define LOWEST_SHARE 0.65
 
+/* How much more a tick costs when it is so rare that the CPU's caches have forgotten it. */
+#define COLD_FACTOR 1.6
+
 static const uint64_t usual_trace_ns[SOURCE_COUNT] = {
     [SOURCE_HARDWARE] = 6 * MICROSECOND,
     [SOURCE_RUNAHEAD] = 50 * MICROSECOND,
@@ -29,7 +32,10 @@ uint64_t period_at_least(double period_ns)
 struct governor governor_new(double budget, enum source source, uint64_t interrupt_ns)
 {
     double trace_ns = (double)(interrupt_ns + usual_trace_ns[source]);
-    return (struct governor){budget, interrupt_ns, period_at_least(trace_ns / (budget * AIM))};
+    double period_ns = trace_ns / (budget * AIM);
+    if (period_ns > (double)MILLISECOND)
+        period_ns *= COLD_FACTOR;
+    return (struct governor){budget, interrupt_ns, period_at_least(period_ns)};
 }
 
 uint64_t governor_update(struct governor *governor, const struct statistics *statistics,
