@@ -21,7 +21,7 @@ from bench.timing import measure, ratios, shuffled_rounds, spread
 ALONE = "alone"
 RECORD_ROUNDS, RECORD_JOBS = 8, 6
 PROBE_ROUNDS = 7
-DAEMON_ROUNDS, WARMING_JOBS, WARM_JOBS = 3, 30, 40
+DAEMON_ROUNDS, WARMING_JOBS, WARM_JOBS = 3, 10, 25
 
 Recorders = dict[str, Command]
 
@@ -81,16 +81,19 @@ def costs_by_slowdown(recorders: Recorders, build: Build) -> dict[str, list[Cost
     return {name: [cost_of(*run) for run in runs[name]] for name in recorders}
 
 
-def interrupt_costs(recorders: Recorders, probe: Path) -> dict[str, float]:
-    """What a tick takes from its target at the daemon's rate, besides the BPF program's time."""
+def interrupt_cost(probe: Path) -> float:
+    """What a tick takes from its target, besides the BPF program's time. That is the same for any
+    recorder; plain timer samples give enough ticks within the daemon's budget to resolve it."""
+    recorders: Recorders = {"ip": [*counting_recorder(), "--source", "ip"]}
     runs = excesses(recorders, DAEMON_OVERHEAD, [[probe]] * PROBE_ROUNDS, "lost_ns")
-    return {name: spread((lost_ns - stats["tick_ns"]) / stats["ticks"]
-                         for stats, lost_ns in runs[name]).median
-            for name in recorders}
+    cost = spread((lost_ns - stats["tick_ns"]) / stats["ticks"] for stats, lost_ns in runs["ip"])
+    if cost.median <= 0:
+        raise Failure("the machine is too noisy to measure an interrupt")
+    return cost.median
 
 
 def costs_by_parts(
-    recorders: Recorders, build: Build, interrupt_ns: dict[str, float]
+    recorders: Recorders, build: Build, interrupt_ns: float
 ) -> dict[str, list[Cost]]:
     """A daemon runs for long, so this takes the difference between a longer and a shorter run."""
 
@@ -102,7 +105,7 @@ def costs_by_parts(
         )
         warm = {key: long[key] - short[key]
                 for key in ("ticks", "branches", "tick_ns", "collector_ns")}
-        return cost_of(warm, warm["tick_ns"] + warm["ticks"] * interrupt_ns[name])
+        return cost_of(warm, warm["tick_ns"] + warm["ticks"] * interrupt_ns)
 
     return shuffled_rounds(list(recorders), DAEMON_ROUNDS, trial)
 
@@ -148,7 +151,7 @@ def main() -> None:
     report(f"Cost at --overhead {RECORD_OVERHEAD}, from the slow-down in {RECORD_ROUNDS} rounds",
            {name: costs_by_slowdown(recorders, build) for name, build in builds.items()})
     progress("measuring the cost at the rate of the daemon")
-    interrupt_ns = interrupt_costs(recorders, small_program("gap_probe", *link_flags))
+    interrupt_ns = interrupt_cost(small_program("gap_probe", *link_flags))
     report(f"Cost at --overhead {DAEMON_OVERHEAD}, from its parts in {DAEMON_ROUNDS} rounds",
            {name: costs_by_parts(recorders, build, interrupt_ns) for name, build in builds.items()})
 
