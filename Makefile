@@ -23,7 +23,7 @@ LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
 LIBRARIES := -lbpf -lelf -lzstd -lsystemd -ldwarf -ldeflate -lZydis -lmd -ljansson
 LIBRARIES += -linih -lcap -lseccomp -lresolv
 
-FOLDERS := base elf x86 counts collect store symbolmap loader promote daemon cli
+FOLDERS := base elf x86 counts collect store fleet symbolmap loader promote report daemon cli
 SOURCES := $(wildcard $(FOLDERS:%=%/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
