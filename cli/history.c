@@ -1,9 +1,7 @@
 #include "cli/history.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/signalfd.h>
-#include <sys/stat.h>
 
 #include "cli/message.h"
 #include "cli/process.h"
@@ -31,19 +29,12 @@ static void dump_free(struct dump *dump)
     builds_free(&dump->builds);
 }
 
-/* The file at `path` if it is this build, or else NULL. Any user may have chosen the path, and
- * opening a device can have effects, so first see what it is. */
+/* The file at `path` if it is this build, or else NULL. */
 static struct elf_file *open_if_build(const char *path, const struct build_id *id)
 {
-    auto_close int handle = open(path, O_PATH | O_CLOEXEC);
-    struct stat status;
-    if (handle < 0 || fstat(handle, &status) || !S_ISREG(status.st_mode))
-        return NULL;
-    auto_free char *link = string_format("/proc/self/fd/%d", handle);
-    auto_close int fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     SCOPED(elf_file_free_guard) struct elf_file *file = NULL;
     struct build_id found = {0};
-    auto_error struct error *error = elf_file_from_fd(fd, path, &file);
+    auto_error struct error *error = elf_file_open(path, &file);
     return error || (error = elf_file_identity(file, &found)) || !build_id_equal(&found, id)
                ? NULL
                : TAKE(file);

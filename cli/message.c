@@ -1,7 +1,7 @@
 #include "cli/message.h"
 
+#include "base/text.h"
 #include "base/vector.h"
-#include "daemon/text.h"
 
 void print_visible(FILE *stream, const char *text)
 {

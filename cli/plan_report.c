@@ -4,8 +4,8 @@
 
 #include "base/number.h"
 #include "base/output.h"
+#include "base/text.h"
 #include "cli/message.h"
-#include "daemon/text.h"
 
 struct wording {
     const char *code, *explanation;

@@ -3,9 +3,9 @@
 #include <jansson.h>
 
 #include "base/output.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/message.h"
-#include "daemon/text.h"
 #include "loader/tree.h"
 #include "symbolmap/names.h"
 #include "symbolmap/symbolizer.h"

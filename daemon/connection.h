@@ -4,10 +4,10 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/text.h"
 #include "daemon/caller.h"
 #include "daemon/disposal.h"
 #include "daemon/loop.h"
-#include "daemon/text.h"
 
 enum { REQUEST_MAX_BYTES = 4096, PATIENCE_SECONDS = 10 };
 

@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "daemon/text.h"
+#include "base/text.h"
 #include "store/segment.h"
 
 #define DEFAULT_SOCKET_PATH "/run/sprofd.sock"

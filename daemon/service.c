@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "daemon/text.h"
+#include "base/text.h"
 
 /* What container runtimes put in the names of cgroups that they make below their own service. */
 static const char *const container_marks[] = {

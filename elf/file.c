@@ -8,6 +8,7 @@
 #include <xxhash.h>
 
 #include "base/number.h"
+#include "base/regular_file.h"
 
 enum { MAX_SEGMENTS = 4096, MAX_NOTE_BYTES = 65536 };
 
@@ -125,10 +126,11 @@ struct error *elf_file_from_fd(int fd, const char *path, struct elf_file **file)
 
 struct error *elf_file_open(const char *path, struct elf_file **file)
 {
-    struct stat status; /* opening a device can have effects, and counts name their own path */
-    if (!stat(path, &status) && !S_ISREG(status.st_mode))
+    auto_close int fd = open_regular_file(path);
+    if (fd < 0 && errno == ENOEXEC)
         return not_regular(path);
-    auto_close int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0 && errno == ENOSYS)
+        return error_cure(error_new("cannot open %s: /proc is not mounted", path), "Mount it.");
     if (fd < 0)
         return error_system(errno, "cannot open %s", path);
     return elf_file_from_fd(fd, path, file);

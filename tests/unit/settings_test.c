@@ -1,10 +1,10 @@
 #include "tests/unit/check.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "counts/counts.h"
 #include "daemon/caller.h"
 #include "daemon/service.h"
-#include "daemon/text.h"
 
 static struct error *read_bytes(const char *bytes, size_t size, struct settings *settings)
 {
