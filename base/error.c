@@ -6,15 +6,6 @@
 #undef error_cure
 #undef error_prefix
 
-#define FORMATTED(format)                                                                          \
-    ({                                                                                             \
-        va_list arguments_;                                                                        \
-        va_start(arguments_, format);                                                              \
-        char *text_ = string_vformat(format, arguments_);                                          \
-        va_end(arguments_);                                                                        \
-        text_;                                                                                     \
-    })
-
 static const struct {
     int code;
     const char *cure;

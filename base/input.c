@@ -142,10 +142,7 @@ char *input_line(struct input *input)
 
 struct error *input_line_error(const struct input *input, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    auto_free char *cause = string_vformat(format, arguments);
-    va_end(arguments);
+    auto_free char *cause = FORMATTED(format);
     return error_new("%s:%" PRIu64 ": %s", input->name, input->line, cause);
 }
 

@@ -34,9 +34,5 @@ char *string_vformat(const char *format, va_list arguments)
 
 char *string_format(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = string_vformat(format, arguments);
-    va_end(arguments);
-    return text;
+    return FORMATTED(format);
 }

@@ -17,4 +17,14 @@ NEVER_NULL char *string_format(const char *format, ...) PRINTF_LIKE(1);
 NEVER_NULL char *string_vformat(const char *format, va_list arguments)
     __attribute__((format(printf, 1, 0)));
 
+/* Within a function that takes `format, ...`: the text that they make. The caller frees it. */
+#define FORMATTED(format)                                                                          \
+    ({                                                                                             \
+        va_list arguments_;                                                                        \
+        va_start(arguments_, format);                                                              \
+        char *text_ = string_vformat(format, arguments_);                                          \
+        va_end(arguments_);                                                                        \
+        text_;                                                                                     \
+    })
+
 #define NEW(type) ((type *)memory_new(1, sizeof(type)))

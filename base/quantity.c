@@ -1,16 +1,13 @@
 #include "base/quantity.h"
 
-#include <errno.h>
-#include <stdbool.h>
-#include <string.h>
 #include <strings.h>
+
+#include "base/scan.h"
 
 struct unit {
     const char *name;
     double factor;
 };
-
-static const char digits[] = "0123456789";
 
 /* Reads a plain decimal number and one of `units`, which end with a NULL name. */
 static bool parse_with_unit(const char *text, const struct unit *units, double *value)
@@ -31,9 +28,9 @@ static bool parse_with_unit(const char *text, const struct unit *units, double *
 
 struct error *parse_whole_number(const char *text, uint64_t *number)
 {
-    errno = 0;
-    uint64_t value = strtoull(text, NULL, 10);
-    if (!*text || text[strspn(text, digits)] || errno)
+    const char *rest = text;
+    uint64_t value = 0;
+    if (!scan_decimal(&rest, &value) || *rest)
         return error_cure(error_new("'%s' is not a whole number", text), "Use digits alone.");
     *number = value;
     return NULL;

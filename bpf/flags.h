@@ -34,22 +34,20 @@ INLINE void set_flags(struct machine *m, uint64_t flags, uint64_t unknown, uint6
 #define WITH_SIGN 0xf0f0f0f0U
 #define WITH_OVERFLOW 0xff00ff00U
 #define WITH_PARITY 0xffff0000U
-#define CONDITION_PAIR(holds, reads)                                                               \
-    {holds, reads},                                                                                \
-    {                                                                                              \
-        ~(holds), reads                                                                            \
-    }
+#define CONDITION_PAIR(number, holds, reads)                                                       \
+    [number] = {holds, reads}, [(number) + 1] = {~(holds), reads}
 
 static const struct condition {
     uint32_t holds; /* one bit for each value of the flags */
     uint32_t reads;
 } conditions[16] = {
-    CONDITION_PAIR(WITH_OVERFLOW, FLAG_OVERFLOW),
-    CONDITION_PAIR(WITH_CARRY, FLAG_CARRY),
-    CONDITION_PAIR(WITH_ZERO, FLAG_ZERO),
-    CONDITION_PAIR(WITH_CARRY | WITH_ZERO, FLAG_CARRY | FLAG_ZERO),
-    CONDITION_PAIR(WITH_SIGN, FLAG_SIGN),
-    CONDITION_PAIR(WITH_PARITY, FLAG_PARITY),
-    CONDITION_PAIR(WITH_SIGN ^ WITH_OVERFLOW, FLAG_SIGN | FLAG_OVERFLOW),
-    CONDITION_PAIR((WITH_SIGN ^ WITH_OVERFLOW) | WITH_ZERO, FLAG_SIGN | FLAG_OVERFLOW | FLAG_ZERO),
+    CONDITION_PAIR(IF_OVERFLOW, WITH_OVERFLOW, FLAG_OVERFLOW),
+    CONDITION_PAIR(IF_CARRY, WITH_CARRY, FLAG_CARRY),
+    CONDITION_PAIR(IF_ZERO, WITH_ZERO, FLAG_ZERO),
+    CONDITION_PAIR(IF_CARRY_OR_ZERO, WITH_CARRY | WITH_ZERO, FLAG_CARRY | FLAG_ZERO),
+    CONDITION_PAIR(IF_SIGN, WITH_SIGN, FLAG_SIGN),
+    CONDITION_PAIR(IF_PARITY, WITH_PARITY, FLAG_PARITY),
+    CONDITION_PAIR(IF_LESS, WITH_SIGN ^ WITH_OVERFLOW, FLAG_SIGN | FLAG_OVERFLOW),
+    CONDITION_PAIR(IF_LESS_OR_ZERO, (WITH_SIGN ^ WITH_OVERFLOW) | WITH_ZERO,
+                   FLAG_SIGN | FLAG_OVERFLOW | FLAG_ZERO),
 };

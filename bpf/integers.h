@@ -90,7 +90,7 @@ FUNCTION int run_integer_op(struct machine *m, const struct uop *u)
 {
     if (!m || !u)
         return 1;
-    uint32_t op = u->op & (OP_STARTS_INSTRUCTION - 1);
+    uint32_t op = op_of(u);
     if (op == OP_CONSTANT) {
         m->value[u->dst] = u->constant;
         m->unknown[u->dst] = 0;

@@ -64,7 +64,7 @@ FUNCTION int branch_far(struct machine *m, struct uop *u, uint64_t runtime_addre
         m->trace.stop = to;
         return 1;
     }
-    if ((u->op & (OP_STARTS_INSTRUCTION - 1)) != OP_BRANCH_TO && to == expected)
+    if (op_of(u) != OP_BRANCH_TO && to == expected)
         link_op(m, u, number);
     return 0;
 }
@@ -134,7 +134,7 @@ FUNCTION int run_control_op(struct machine *m, const struct uop *u)
 {
     if (!m || !u)
         return 1;
-    switch (u->op & (OP_STARTS_INSTRUCTION - 1)) {
+    switch (op_of(u)) {
     case OP_FENCE:
         if (fence(m))
             return 1;
@@ -160,7 +160,7 @@ FUNCTION int access_slowly(struct machine *m, const struct uop *u, uint64_t addr
 {
     if (!m || !u || has_ended(m))
         return 1;
-    if ((u->op & (OP_STARTS_INSTRUCTION - 1)) == OP_LOAD) {
+    if (op_of(u) == OP_LOAD) {
         uint64_t unknown = address_unknown ? 0xff : load(m, address, u->slack);
         m->value[REG_STACK] += (uint64_t)u->adjust;
         if (address_unknown && u->adjust)
@@ -283,7 +283,7 @@ INLINE int step(struct machine *m)
         return end_trace(m, END_INSTRUCTION);
     if (UNLIKELY(!in_window(m, u->offset)))
         return fall_through(m, u->offset);
-    uint32_t op = u->op & (OP_STARTS_INSTRUCTION - 1);
+    uint32_t op = op_of(u);
     m->trace.instructions += u->op >> 7;
     FORGET_MEMORY(); /* so that each kind of op loads only what it needs */
     if (op <= OP_PUSH_RETURN) {

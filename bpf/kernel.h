@@ -28,7 +28,7 @@ enum { DUMPABLE_MASK = 3, DUMPABLE_BY_USER = 1 };
 
 /* The maple tree, which holds a process's mappings since 6.1. A pointer to a node has the node's
  * type in bits 3 to 6. A node is a parent, the pivots, and then one slot more than pivots. */
-enum { MAPLE_LEAF = 1, MAPLE_RANGE = 2, MAPLE_ALLOCATION_RANGE = 3 };
+enum { MAPLE_LEAF = 1, MAPLE_ALLOCATION_RANGE = 3 };
 enum { MAPLE_NODE_BYTES = 256, MAPLE_RANGE_PIVOTS = 15, MAPLE_ALLOCATION_PIVOTS = 9 };
 
 typedef struct {

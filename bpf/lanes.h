@@ -135,7 +135,7 @@ FUNCTION int run_lane_op(struct machine *m, const struct uop *u)
 {
     if (!m || !u)
         return 1;
-    uint32_t op = u->op & (OP_STARTS_INSTRUCTION - 1);
+    uint32_t op = op_of(u);
     struct elements e = elements_of(u->slack);
     uint64_t a = m->value[u->a], b = m->value[u->b];
     uint64_t unknown = m->unknown[u->a] | m->unknown[u->b];

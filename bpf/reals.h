@@ -223,7 +223,7 @@ FUNCTION int run_real_op(struct machine *m, const struct uop *u)
 {
     if (!m || !u)
         return 1;
-    uint32_t op = u->op & (OP_STARTS_INSTRUCTION - 1);
+    uint32_t op = op_of(u);
     if (op == OP_REAL_FROM_INTEGER) {
         uint64_t value = m->value[u->a], sign = -(value >> 63), magnitude = (value ^ sign) - sign;
         if (m->unknown[u->a])

@@ -154,6 +154,11 @@ struct uop {
     };
 };
 
+INLINE uint32_t op_of(const struct uop *u)
+{
+    return u->op & (OP_STARTS_INSTRUCTION - 1);
+}
+
 /* Makes an OP_FIELD take `width` bits of a from bit `start` on, extended by their sign or by
  * zeroes. */
 INLINE void shape_field(struct uop *u, uint64_t start, uint64_t width, bool is_signed)

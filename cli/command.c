@@ -3,7 +3,6 @@
 #include <getopt.h>
 
 #include "base/quantity.h"
-#include "base/vector.h"
 #include "cli/message.h"
 
 enum { FIRST_LONG_OPTION = 256, HELP_COLUMN = 26 };
@@ -33,10 +32,7 @@ struct error *option_percent(const char *text, void *field)
     return parse_percent(text, field);
 }
 
-/* All of a command's options, with offsets within its settings. */
-typedef VECTOR(struct option_spec) option_list;
-
-static option_list list_options(const struct command *command)
+option_list command_options(const struct command *command)
 {
     option_list list = {0};
     for (size_t i = 0; i < ARRAY_SIZE(command->groups); i++) {
@@ -48,16 +44,29 @@ static option_list list_options(const struct command *command)
     return list;
 }
 
-static void print_usage(const struct command *command, FILE *stream)
+char *option_synopsis(const struct option_spec *spec)
 {
-    const char *lead = "usage:";
-    for (const char *form = command->usage;; lead = "      ") {
+    char letter[] = {'-', spec->letter, ',', ' ', '\0'};
+    return string_format("%s--%s%s%s", spec->letter ? letter : "", spec->name,
+                         spec->value_name ? " " : "", spec->value_name ? spec->value_name : "");
+}
+
+void print_forms(FILE *stream, const struct command *command, const char *first,
+                 const char *further)
+{
+    const char *lead = first;
+    for (const char *form = command->usage;; lead = further) {
         int length = (int)strcspn(form, "\n");
-        fprintf(stream, "%s sprofd %s %.*s\n", lead, command->name, length, form);
+        fprintf(stream, "%ssprofd %s %.*s\n", lead, command->name, length, form);
         if (!form[length])
             break;
         form += length + 1;
     }
+}
+
+static void print_usage(const struct command *command, FILE *stream)
+{
+    print_forms(stream, command, "usage: ", "       ");
 }
 
 static int print_help(const struct command *command, const option_list *options)
@@ -67,19 +76,16 @@ static int print_help(const struct command *command, const option_list *options)
     if (command->details)
         printf("%s\n\n", command->details);
     vector_for_each (spec, options) {
-        int width = spec->letter ? printf("  -%c, ", spec->letter) : printf("      ");
-        width += printf("--%s %s", spec->name, spec->value_name ? spec->value_name : "");
-        printf("%*s %s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 0, "", spec->help);
+        auto_free char *synopsis = option_synopsis(spec);
+        int indent = spec->letter ? 2 : 6;
+        printf("%*s%-*s %s\n", indent, "", HELP_COLUMN - indent, synopsis, spec->help);
     }
     return EXIT_SUCCESS;
 }
 
 int usage_error(const struct command *command, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    auto_free char *problem = string_vformat(format, arguments);
-    va_end(arguments);
+    auto_free char *problem = FORMATTED(format);
     say("%s", problem);
     print_usage(command, stderr);
     fprintf(stderr, "See 'sprofd %s --help'.\n", command->name);
@@ -93,7 +99,7 @@ static int option_code(const option_list *options, const struct option_spec *spe
 
 int command_main(const struct command *command, int count, char **arguments)
 {
-    SCOPED(vector_free) option_list options = list_options(command);
+    SCOPED(vector_free) option_list options = command_options(command);
     SCOPED(vector_free) VECTOR(struct option) names = {0};
     SCOPED(vector_free) VECTOR(char) letters = {0};
     if (command->runs_a_command)

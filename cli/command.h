@@ -1,11 +1,12 @@
 /* Commands and their options, as tables that drive both parsing and help. Each command's file
- * defines one `struct command`; main.c lists them. */
+ * defines one `struct command`; commands.h lists them. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/vector.h"
 
 enum { EXIT_USAGE = 2 };
 
@@ -32,7 +33,7 @@ struct command {
     const char *usage;   /* what follows the name; one form per line */
     const char *summary; /* one line */
     const char *details; /* a paragraph for --help, or NULL */
-    struct option_group groups[4];
+    struct option_group groups[6];
     bool runs_a_command; /* options end at the first operand */
     size_t settings_size;
     /* `settings` is zero but for the options given. `operands` ends with NULL.
@@ -40,10 +41,25 @@ struct command {
     int (*run)(const struct command *command, void *settings, char **operands);
 };
 
+/* In the order that help lists them, up to a NULL. */
+extern const struct command *const all_commands[];
+
 option_parser option_flag;     /* bool */
 option_parser option_text;     /* const char *, not empty */
 option_parser option_duration; /* uint64_t nanoseconds */
 option_parser option_percent;  /* double */
+
+typedef VECTOR(struct option_spec) option_list;
+
+/* All of a command's options, with offsets within its settings; the last is --help. */
+option_list command_options(const struct command *command);
+
+/* As in "-o, --output FILE". The caller frees it. */
+char *option_synopsis(const struct option_spec *spec);
+
+/* One line for each form of the command: `first` or `further`, then "sprofd" and the form. */
+void print_forms(FILE *stream, const struct command *command, const char *first,
+                 const char *further);
 
 /* Parses `arguments`, the first of which is the command's name, and runs the command. */
 int command_main(const struct command *command, int count, char **arguments);

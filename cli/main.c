@@ -1,18 +1,15 @@
 /* Finds the command and runs it. */
 #include <string.h>
 
-#include "cli/commands.h"
+#include "cli/command.h"
 #include "cli/message.h"
-
-#define COMMAND_ROW(name) &name##_command,
-static const struct command *const commands[] = {FOR_EACH_COMMAND(COMMAND_ROW) NULL};
 
 static void print_overview(FILE *stream)
 {
     fputs("usage: sprofd COMMAND [OPTION...]\n\n"
           "Sample profiles for AutoFDO builds, with or without branch hardware.\n\n",
           stream);
-    for (const struct command *const *command = commands; *command; command++)
+    for (const struct command *const *command = all_commands; *command; command++)
         fprintf(stream, "  %-9s %s\n", (*command)->name, (*command)->summary);
     fputs("\nSee 'sprofd COMMAND --help'.\n", stream);
 }
@@ -25,7 +22,10 @@ int main(int count, char **arguments)
         return EXIT_USAGE;
     }
     const char *name = arguments[1];
-    if (!strcmp(name, "--help") || !strcmp(name, "-h") || !strcmp(name, "help")) {
+    if (count == 3 && !strcmp(name, "help")) {
+        name = arguments[2];
+        arguments[2] = "--help";
+    } else if (!strcmp(name, "--help") || !strcmp(name, "-h") || !strcmp(name, "help")) {
         print_overview(stdout);
         return EXIT_SUCCESS;
     }
@@ -33,7 +33,7 @@ int main(int count, char **arguments)
         puts("sprofd " SPROFD_VERSION);
         return EXIT_SUCCESS;
     }
-    for (const struct command *const *command = commands; *command; command++)
+    for (const struct command *const *command = all_commands; *command; command++)
         if (!strcmp(name, (*command)->name))
             return command_main(*command, count - 1, arguments + 1);
     say("unknown command '%s'", name);

@@ -18,10 +18,7 @@ static void print_line(const char *lead, const char *text)
 
 void say(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    auto_free char *text = string_vformat(format, arguments);
-    va_end(arguments);
+    auto_free char *text = FORMATTED(format);
     print_line("sprofd: ", text);
 }
 

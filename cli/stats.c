@@ -1,8 +1,7 @@
 #include "cli/stats.h"
 
-#include <jansson.h>
-
 #include "base/output.h"
+#include "base/text.h"
 
 #define TOTAL(name) {#name, offsetof(struct statistics, name)}
 
@@ -39,8 +38,8 @@ static json_t *list_stops(const struct collector *collector, const struct table 
         const struct code_file *file = collector_file(collector, location_file(stop->key.place));
         if (file && file->elf)
             json_array_append_new(
-                list, json_pack("{s:s, s:I, s:s, s:I}", "path", file->elf->path, "file_offset",
-                                (json_int_t)location_offset(stop->key.place), "end",
+                list, json_pack("{s:o, s:I, s:s, s:I}", "path", json_plain_text(file->elf->path),
+                                "file_offset", (json_int_t)location_offset(stop->key.place), "end",
                                 end_names[stop->key.end].name, "count", (json_int_t)stop->count));
     }
     return list;

@@ -50,18 +50,23 @@ static struct index_slot *slot_at(const struct code_cache *cache, location granu
                 ->slots[index_probe(granule, probe) & (cache->arrays->channels.slot_count - 1)];
 }
 
+/* Whether an instruction starts at the offset, in the rest of a run. */
+static bool leads_to_instruction(const struct uop *u, uint32_t file_offset)
+{
+    while (u->op != OP_CONTINUE && u->offset < file_offset)
+        u++;
+    return u->op != OP_CONTINUE && u->offset == file_offset;
+}
+
 static bool is_translated(const struct code_cache *cache, location place)
 {
     for (uint32_t probe = 0; probe < INDEX_PROBES; probe++) {
         const struct index_slot *slot = slot_at(cache, granule_of(place), probe);
         if (!slot->granule)
             break;
-        if (slot->granule != granule_of(place))
-            continue;
-        for (const struct uop *u = &cache->arrays->ops[slot->first_op];
-             u->op != OP_CONTINUE && u->offset <= location_offset(place); u++)
-            if (u->offset == location_offset(place))
-                return true;
+        if (slot->granule == granule_of(place) &&
+            leads_to_instruction(&cache->arrays->ops[slot->first_op], location_offset(place)))
+            return true;
     }
     return false;
 }
@@ -149,14 +154,6 @@ static bool translate(struct code_cache *cache, const struct code_file *file, ui
     return true;
 }
 
-static bool has_instruction(const struct run *run, uint32_t file_offset)
-{
-    vector_for_each (u, &run->ops)
-        if (u->offset == file_offset)
-            return u->op != OP_CONTINUE;
-    return false;
-}
-
 void code_cache_add(struct code_cache *cache, const struct code_file *file, uint32_t file_offset,
                     bool is_needed)
 {
@@ -168,7 +165,7 @@ void code_cache_add(struct code_cache *cache, const struct code_file *file, uint
     for (enum run_extent extent = RUN_ALL; extent <= RUN_REACHABLE; extent++) {
         SCOPED(run_free) struct run run = {0};
         if (!translate(cache, file, file_offset, extent, &run) ||
-            !has_instruction(&run, file_offset))
+            !leads_to_instruction(run.ops.items, file_offset))
             continue;
         if (!publish(cache, &run)) {
             empty(cache);

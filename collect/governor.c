@@ -47,10 +47,10 @@ uint64_t governor_update(struct governor *governor, const struct statistics *sta
     uint64_t ticks = statistics->ticks - governor->ticks;
     if (ticks < TICKS_PER_DECISION)
         return governor->period_ns;
-    governor->share = spent_ns / ((double)ticks * (double)statistics->timer_ns);
+    double share = spent_ns / ((double)ticks * (double)statistics->timer_ns);
     governor->ticks = statistics->ticks;
     governor->cost_ns = cost_ns;
-    double load = governor->share / governor->budget;
+    double load = share / governor->budget;
     if (load > 1 || load < LOWEST_SHARE)
         governor->period_ns =
             period_at_least((double)statistics->period_ns * MIN(MAX(load / AIM, 0.5), 4.0));

@@ -10,8 +10,7 @@ struct governor {
     double budget; /* 0.05 is 5% */
     uint64_t interrupt_ns;
     uint64_t period_ns;
-    double share;            /* the cost last measured, like the budget; 0 at first */
-    uint64_t ticks, cost_ns; /* at that measurement */
+    uint64_t ticks, cost_ns; /* at the last decision */
 };
 
 /* The shortest period of the ladder that is no shorter, or else its longest. */

@@ -12,18 +12,17 @@
 
 enum { MAX_SEGMENTS = 4096, MAX_NOTE_BYTES = 65536 };
 
-static struct error *truncated(const struct elf_file *file, uint64_t needed)
+struct error *elf_damaged(const char *path, const char *format, ...)
 {
-    return error_cure(error_new("%s: the ELF file is truncated: it has %" PRIu64
-                                " bytes and needs %" PRIu64,
-                                file->path, file->size, needed),
+    auto_free char *cause = FORMATTED(format);
+    return error_cure(error_new("%s: the ELF file is truncated or damaged: %s", path, cause),
                       "Copy or build it again.");
 }
 
-static struct error *damaged(const struct elf_file *file, const char *cause)
+static struct error *truncated(const struct elf_file *file, uint64_t needed)
 {
-    return error_cure(error_new("%s: the ELF file is damaged: %s", file->path, cause),
-                      "Copy or build it again.");
+    return elf_damaged(file->path, "it has %" PRIu64 " bytes and needs %" PRIu64, file->size,
+                       needed);
 }
 
 static struct error *not_regular(const char *path)
@@ -48,7 +47,7 @@ struct error *elf_file_read(const struct elf_file *file, uint64_t file_offset, s
         if (got < 0)
             return error_system(errno, "cannot read %s", file->path);
         if (!got)
-            return damaged(file, "it shrank while it was read");
+            return elf_damaged(file->path, "it shrank while it was read");
         done += (size_t)got;
     }
     return NULL;
@@ -84,13 +83,13 @@ static struct error *read_segments(struct elf_file *file)
 {
     size_t count = 0;
     if (elf_getphdrnum(file->elf, &count))
-        return damaged(file, elf_errmsg(-1));
+        return elf_damaged(file->path, "%s", elf_errmsg(-1));
     if (count > MAX_SEGMENTS)
-        return damaged(file, "it has more than 4096 segments");
+        return elf_damaged(file->path, "it has more than 4096 segments");
     for (size_t i = 0; i < count; i++) {
         GElf_Phdr header;
         if (!gelf_getphdr(file->elf, (int)i, &header))
-            return damaged(file, elf_errmsg(-1));
+            return elf_damaged(file->path, "%s", elf_errmsg(-1));
         struct elf_segment segment = {header.p_vaddr, header.p_offset, header.p_filesz,
                                       header.p_flags & PF_X};
         if (header.p_type == PT_LOAD)
@@ -118,21 +117,25 @@ struct error *elf_file_from_fd(int fd, const char *path, struct elf_file **file)
     TRY(read_header(opened));
     elf_version(EV_CURRENT);
     if (!(opened->elf = elf_begin(opened->fd, ELF_C_READ, NULL)))
-        return damaged(opened, elf_errmsg(-1));
+        return elf_damaged(opened->path, "%s", elf_errmsg(-1));
     TRY(read_segments(opened));
     *file = TAKE(opened);
     return NULL;
 }
 
+struct error *elf_open_descriptor(const char *path, int *fd)
+{
+    if ((*fd = open_regular_file(path)) >= 0)
+        return NULL;
+    if (errno == ENOSYS)
+        return error_cure(error_new("cannot open %s: /proc is not mounted", path), "Mount it.");
+    return errno == ENOEXEC ? not_regular(path) : error_system(errno, "cannot open %s", path);
+}
+
 struct error *elf_file_open(const char *path, struct elf_file **file)
 {
-    auto_close int fd = open_regular_file(path);
-    if (fd < 0 && errno == ENOEXEC)
-        return not_regular(path);
-    if (fd < 0 && errno == ENOSYS)
-        return error_cure(error_new("cannot open %s: /proc is not mounted", path), "Mount it.");
-    if (fd < 0)
-        return error_system(errno, "cannot open %s", path);
+    auto_close int fd = -1;
+    TRY(elf_open_descriptor(path, &fd));
     return elf_file_from_fd(fd, path, file);
 }
 

@@ -47,3 +47,10 @@ MUST_CHECK struct error *elf_file_read(const struct elf_file *file, uint64_t fil
 /* The id that counts are kept under: the build id, or else a hash of the code, which stripping
  * leaves as it is. */
 MUST_CHECK struct error *elf_file_identity(const struct elf_file *file, struct build_id *id);
+
+/* Opens a regular file that is to be read as ELF. On failure `fd` is -1. */
+MUST_CHECK struct error *elf_open_descriptor(const char *path, int *fd);
+
+/* The error for a file whose content is impossible; the text gives the cause. */
+MUST_CHECK NEVER_NULL struct error *elf_damaged(const char *path, const char *format, ...)
+    PRINTF_LIKE(2);

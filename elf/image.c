@@ -2,19 +2,12 @@
 
 #include <endian.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <libdeflate.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <zstd.h>
 
 enum { COMPRESSED_BY_ZSTD = 2 }; /* ELFCOMPRESS_ZSTD, which older C libraries lack */
-
-static struct error *damaged(const struct elf_image *image, const char *cause)
-{
-    return error_cure(error_new("%s: the ELF file is truncated or damaged: %s", image->path, cause),
-                      "Copy or build it again.");
-}
 
 static bool has_old_compression(const char *name)
 {
@@ -39,15 +32,15 @@ static struct error *add_section(struct elf_image *image, Elf_Scn *handle, size_
 {
     GElf_Shdr header;
     if (!gelf_getshdr(handle, &header))
-        return damaged(image, elf_errmsg(-1));
+        return elf_damaged(image->path, "%s", elf_errmsg(-1));
     const char *name = elf_strptr(image->elf, names, header.sh_name);
     struct elf_section *section =
-        vector_push(&image->sections, {name ? name : "", header.sh_type, header.sh_link,
-                                       header.sh_flags, header.sh_addr, header.sh_size});
+        vector_push(&image->sections, {name ? name : "", header.sh_link, header.sh_flags,
+                                       header.sh_addr, header.sh_size});
     if (header.sh_type == SHT_NOBITS || !header.sh_size)
         return NULL;
     if (header.sh_offset > image->size || header.sh_size > image->size - header.sh_offset)
-        return damaged(image, "a section lies past its end");
+        return elf_damaged(image->path, "a section lies past its end");
     section->stored = cursor_over(image->bytes + header.sh_offset, header.sh_size);
     read_compression_header(section);
     if (header.sh_type == SHT_NOTE && !image->build_id.size)
@@ -66,7 +59,7 @@ static struct error *read_sections(struct elf_image *image)
     size_t names = 0;
     if (header.e_shoff + (uint64_t)header.e_shnum * header.e_shentsize > image->size ||
         elf_getshdrstrndx(image->elf, &names))
-        return damaged(image, "the table of sections lies past its end");
+        return elf_damaged(image->path, "the table of sections lies past its end");
     vector_push(&image->sections, {.name = ""});
     for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
         TRY(add_section(image, section, names));
@@ -76,9 +69,9 @@ static struct error *read_sections(struct elf_image *image)
 static struct error *map_image(int fd, const char *path, struct elf_image **image)
 {
     struct stat status;
-    if (fd < 0 || fstat(fd, &status))
+    if (fstat(fd, &status))
         return error_system(errno, "cannot open %s", path);
-    if (!S_ISREG(status.st_mode) || !status.st_size)
+    if (!status.st_size)
         return error_new("%s: not an ELF file", path);
     void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (bytes == MAP_FAILED)
@@ -92,7 +85,8 @@ static struct error *map_image(int fd, const char *path, struct elf_image **imag
 
 struct error *elf_image_open(const char *path, struct elf_image **image)
 {
-    auto_close int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    auto_close int fd = -1;
+    TRY(elf_open_descriptor(path, &fd));
     return map_image(fd, path, image);
 }
 
@@ -152,8 +146,7 @@ static struct error *load_compressed(const struct elf_image *image, struct elf_s
     madvise(plain, section->size, MADV_HUGEPAGE);
     if (!decompress(section, plain)) {
         munmap(plain, section->size);
-        auto_free char *cause = string_format("%s does not decompress", section->name);
-        return damaged(image, cause);
+        return elf_damaged(image->path, "%s does not decompress", section->name);
     }
     section->decompressed = plain;
     /* The compressed bytes are done with. Other pages of the file come back when they are used. */

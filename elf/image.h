@@ -11,7 +11,7 @@
 
 struct elf_section {
     const char *name;
-    uint32_t type, link;
+    uint32_t link;
     uint64_t flags, elf_address;
     uint64_t size;        /* once decompressed */
     uint32_t compression; /* an ELFCOMPRESS_ value, or 0 */

@@ -58,8 +58,7 @@ struct error *elf_symbols_read(const struct elf_image *image, struct elf_symbols
     if (section->link < image->sections.count)
         TRY(elf_section_load(image, &image->sections.items[section->link], &names));
     if (!names.left || names.next[names.left - 1])
-        return error_cure(error_new("%s: the symbol table's names are damaged", image->path),
-                          "Copy or build it again.");
+        return elf_damaged(image->path, "the names of its symbols have no end");
     add_symbols(image, table, names, symbols);
     elf_symbols_sort(symbols);
     return NULL;

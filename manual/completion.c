@@ -29,13 +29,14 @@ static void write_value_case(FILE *stream, const struct command *command,
 
 static void write_command_cases(FILE *stream, const struct command *command)
 {
-    for_each_option (spec, command)
+    SCOPED(vector_free) option_list options = command_options(command);
+    vector_for_each (spec, &options)
         if (spec->value_name)
             write_value_case(stream, command, spec);
     fprintf(stream, "    %s:*:-*) words='", command->name);
-    for_each_option (spec, command)
+    vector_for_each (spec, &options)
         fprintf(stream, "--%s ", spec->name);
-    fputs("--help' ;;\n", stream);
+    fputs("' ;;\n", stream);
 }
 
 void write_bash_completion(FILE *stream, const struct command *const *commands)

@@ -1,12 +1,8 @@
 /* Writes the man pages, the shell completion and the default settings file into a folder, from the
  * tables that the program itself parses with. It runs at build time. */
 #include "base/output.h"
-#include "cli/commands.h"
 #include "cli/message.h"
 #include "manual/pages.h"
-
-#define COMMAND_ROW(name) &name##_command,
-static const struct command *const commands[] = {FOR_EACH_COMMAND(COMMAND_ROW) NULL};
 
 static const struct {
     const char *name;
@@ -30,12 +26,12 @@ static struct error *write_file(const char *folder, const char *name, page_write
 
 static struct error *write_all(const char *folder)
 {
-    for (const struct command *const *command = commands; *command; command++) {
+    for (const struct command *const *command = all_commands; *command; command++) {
         auto_free char *name = string_format("sprofd-%s.1", (*command)->name);
         TRY(write_file(folder, name, write_command_page, command));
     }
     for (size_t i = 0; i < ARRAY_SIZE(pages); i++)
-        TRY(write_file(folder, pages[i].name, pages[i].write, commands));
+        TRY(write_file(folder, pages[i].name, pages[i].write, all_commands));
     return NULL;
 }
 

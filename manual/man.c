@@ -9,10 +9,7 @@
 /* Writes formatted text as lines of roff that mean nothing but themselves. */
 static void PRINTF_LIKE(2) text(FILE *stream, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    auto_free char *plain = string_vformat(format, arguments);
-    va_end(arguments);
+    auto_free char *plain = FORMATTED(format);
     for (const char *next = plain; *next; next++) {
         if ((next == plain || next[-1] == '\n') && *next == '.')
             fputs("\\&", stream);
@@ -76,14 +73,11 @@ void write_command_page(FILE *stream, const struct command *const *commands)
         text(stream, "%s", command->details);
     }
     fputs(".SH OPTIONS\n", stream);
-    for_each_option (spec, command) {
-        char letter[] = {'-', spec->letter, ',', ' ', '\0'};
-        auto_free char *term =
-            string_format("%s--%s%s%s", spec->letter ? letter : "", spec->name,
-                          spec->value_name ? " " : "", spec->value_name ? spec->value_name : "");
+    SCOPED(vector_free) option_list options = command_options(command);
+    vector_for_each (spec, &options) {
+        auto_free char *term = option_synopsis(spec);
         entry(stream, term, spec->help);
     }
-    entry(stream, "-h, --help", "show the help");
     fputs(".SH \"SEE ALSO\"\nsprofd(1)\n", stream);
 }
 

@@ -8,8 +8,3 @@ typedef void page_writer(FILE *stream, const struct command *const *commands);
 
 page_writer write_overview_page, write_command_page, write_settings_page;
 page_writer write_settings_file, write_bash_completion;
-
-#define for_each_option(spec, command)                                                             \
-    for (size_t group_ = 0; group_ < ARRAY_SIZE((command)->groups); group_++)                      \
-        for (const struct option_spec *spec = (command)->groups[group_].options;                   \
-             spec && spec->name; spec++)

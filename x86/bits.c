@@ -115,7 +115,7 @@ static uint8_t inverted(struct emitter *e, uint8_t value, unsigned slack)
 static void three_way_logic(struct emitter *e, const struct rule *rule)
 {
     operand to = e->operands[0];
-    unsigned slack = rule->bytes ? 64U - 8 * rule->bytes : slack_of(to);
+    unsigned slack = rule->bytes ? rule_slack(rule) : slack_of(to);
     uint8_t a = read_operand(e, e->operands[1]), b = read_operand(e, e->operands[2]);
     if (rule->op == LOGIC_XOR && a == b)
         a = b = REG_ZERO;
@@ -128,13 +128,13 @@ static void three_way_logic(struct emitter *e, const struct rule *rule)
 static void invert_mask(struct emitter *e, const struct rule *rule)
 {
     emit_not(e, result_register(e, e->operands[0]), read_operand(e, e->operands[1]),
-             64U - 8 * rule->bytes);
+             rule_slack(rule));
 }
 
 /* op: LOGIC_OR or LOGIC_AND. */
 static void test_masks(struct emitter *e, const struct rule *rule)
 {
-    unsigned slack = 64U - 8 * rule->bytes;
+    unsigned slack = rule_slack(rule);
     uint8_t a = read_operand(e, e->operands[0]), b = read_operand(e, e->operands[1]);
     uint8_t both = temporary(e), rest = temporary(e);
     emit_logic(e, OP_BITWISE, rule->op, both, a, b, slack);
@@ -148,7 +148,7 @@ static void test_masks(struct emitter *e, const struct rule *rule)
 /* bytes: of each half. */
 static void join_masks(struct emitter *e, const struct rule *rule)
 {
-    unsigned slack = 64U - 8 * rule->bytes;
+    unsigned slack = rule_slack(rule);
     uint8_t low = temporary(e);
     emit_copy(e, low, read_operand(e, e->operands[2]), slack);
     emit(e, OP_MERGE, result_register(e, e->operands[0]), read_operand(e, e->operands[1]), low,

@@ -15,7 +15,7 @@ static void stop(struct emitter *e, const struct rule *rule)
 static void fence(struct emitter *e, const struct rule *rule)
 {
     (void)rule;
-    emit(e, OP_FENCE, REG_SINK, REG_ZERO, REG_ZERO, 0);
+    emit_fence(e);
 }
 
 /* bytes: of one element. variant: whether it copies. Traces start with the direction flag clear,
@@ -29,7 +29,7 @@ static void repeat(struct emitter *e, const struct rule *rule)
     uint8_t count = X86_RCX;
     if (!(in->attributes & ZYDIS_ATTRIB_HAS_REP))
         emit_constant(e, count = temporary(e), 1);
-    emit(e, OP_REPEAT, X86_RDI, rule->variant ? X86_RSI : X86_RAX, count, 64U - 8 * rule->bytes)
+    emit(e, OP_REPEAT, X86_RDI, rule->variant ? X86_RSI : X86_RAX, count, rule_slack(rule))
         ->detail = rule->variant;
 }
 

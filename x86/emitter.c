@@ -51,6 +51,16 @@ void emit_fill(struct emitter *e, uint8_t first, unsigned count, uint8_t source)
     u->imm = 1;
 }
 
+void emit_fence(struct emitter *e)
+{
+    emit(e, OP_FENCE, REG_SINK, REG_ZERO, REG_ZERO, 0);
+}
+
+void emit_forget_flags(struct emitter *e, uint8_t flags)
+{
+    emit(e, OP_FORGET_FLAGS, REG_SINK, REG_ZERO, REG_ZERO, 0)->detail = flags;
+}
+
 void emit_stop(struct emitter *e, enum trace_end cause)
 {
     emit(e, OP_STOP, REG_SINK, REG_ZERO, REG_ZERO, 0)->imm = (int32_t)cause;

@@ -13,10 +13,10 @@ struct emitter {
     uop_list *ops;
     size_t first_op; /* of this instruction */
     const ZydisDecodedInstruction *instruction;
-    operand
-        operands[ZYDIS_MAX_OPERAND_COUNT + 1]; /* as written, then hidden; no write mask; NULL */
-    unsigned written_count;                    /* registers and memory, before any immediate */
-    uint8_t imm8;                              /* the low byte of the immediate, if there is one */
+    /* As written, then the hidden ones, then NULL. The write mask is left out. */
+    operand operands[ZYDIS_MAX_OPERAND_COUNT + 1];
+    unsigned written_count; /* registers and memory, before any immediate */
+    uint8_t imm8;           /* the low byte of the immediate, if there is one */
     uint32_t file_offset;
     uint8_t next_temporary;
     bool failed;
@@ -33,6 +33,9 @@ struct rule {
 typedef const struct rule rule_table[ZYDIS_MNEMONIC_MAX_VALUE + 1];
 extern rule_table control_rules, integer_rules, bit_rules, vector_rules, shuffle_rules, real_rules;
 
+/* NULL if the instruction has none. */
+const struct rule *find_rule(const ZydisDecodedInstruction *in);
+
 #define RULE(mnemonic, ...) [ZYDIS_MNEMONIC_##mnemonic] = {__VA_ARGS__}
 #define RULE_AND_VEX(mnemonic, ...) RULE(mnemonic, __VA_ARGS__), RULE(V##mnemonic, __VA_ARGS__)
 
@@ -44,6 +47,8 @@ void emit_copy(struct emitter *e, uint8_t dst, uint8_t a, unsigned slack);
 void emit_constant(struct emitter *e, uint8_t dst, uint64_t value);
 void emit_not(struct emitter *e, uint8_t dst, uint8_t a, unsigned slack);
 void emit_fill(struct emitter *e, uint8_t first, unsigned count, uint8_t source);
+void emit_fence(struct emitter *e);
+void emit_forget_flags(struct emitter *e, uint8_t flags);
 void emit_stop(struct emitter *e, enum trace_end cause);
 
 /* dst = a * scale + imm */
@@ -63,6 +68,11 @@ uint8_t temporary(struct emitter *e);
 static inline unsigned slack_of(operand o)
 {
     return o->size < 64 ? 64U - o->size : 0;
+}
+
+static inline unsigned rule_slack(const struct rule *rule)
+{
+    return 64U - 8 * rule->bytes;
 }
 
 static inline bool is_memory(operand o)

@@ -9,7 +9,7 @@ static void move(struct emitter *e, const struct rule *rule)
     if (is_memory(to))
         write_operand(e, to, value);
     else
-        emit_copy(e, result_register(e, to), value, 64U - 8 * rule->bytes);
+        emit_copy(e, result_register(e, to), value, rule_slack(rule));
 }
 
 static void spread_sign(struct emitter *e, const struct rule *rule)
@@ -70,7 +70,7 @@ static void exchange(struct emitter *e, const struct rule *rule)
 {
     operand first = e->operands[0], second = e->operands[1];
     if (is_memory(first) && !rule->variant)
-        emit(e, OP_FENCE, REG_SINK, REG_ZERO, REG_ZERO, 0);
+        emit_fence(e);
     uint8_t old = saved_copy(e, first), value = saved_copy(e, second);
     if (rule->variant)
         emit(e, OP_ADD, value, old, value, slack_of(first))->detail = FLAG_PARITY;

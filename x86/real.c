@@ -1,11 +1,6 @@
 /* Arithmetic on floats and doubles. In the rules, `bytes` is the size of the real. */
 #include "x86/lanes.h"
 
-static unsigned real_slack(const struct rule *rule)
-{
-    return 64U - 8 * rule->bytes;
-}
-
 /* The immediate of the rule's op. */
 static int32_t real_immediate(struct emitter *e, const struct rule *rule)
 {
@@ -43,7 +38,7 @@ static void scalar(struct emitter *e, const struct rule *rule)
     bool is_unary = rule->op >= OP_REAL_RESIZE && rule->op <= OP_REAL_ROUND;
     uint8_t value = temporary(e);
     int32_t imm = real_immediate(e, rule);
-    emit(e, rule->op, value, is_unary ? b : result.reg[0], b, real_slack(rule))->imm = imm;
+    emit(e, rule->op, value, is_unary ? b : result.reg[0], b, rule_slack(rule))->imm = imm;
     if (rule->bytes == 4)
         emit(e, OP_MERGE, value, value, result.reg[0], 32);
     result.reg[0] = value;
@@ -64,14 +59,14 @@ static void packed_doubles(struct emitter *e, const struct rule *rule)
 static void compare(struct emitter *e, const struct rule *rule)
 {
     uint8_t a = read_lanes(e, e->operands[0]).reg[0], b = read_lanes(e, e->operands[1]).reg[0];
-    emit(e, OP_REAL_COMPARE, REG_SINK, a, b, real_slack(rule));
+    emit(e, OP_REAL_COMPARE, REG_SINK, a, b, rule_slack(rule));
 }
 
 static void to_integer(struct emitter *e, const struct rule *rule)
 {
     operand to = e->operands[0];
     uint8_t value = read_lanes(e, e->operands[1]).reg[0];
-    emit(e, OP_REAL_TO_INTEGER, result_register(e, to), value, REG_ZERO, real_slack(rule))->detail =
+    emit(e, OP_REAL_TO_INTEGER, result_register(e, to), value, REG_ZERO, rule_slack(rule))->detail =
         (uint8_t)slack_of(to);
 }
 

@@ -4,7 +4,7 @@
 #include "x86/dead_flags.h"
 #include "x86/emitter.h"
 
-static const struct rule *find_rule(const ZydisDecodedInstruction *in)
+const struct rule *find_rule(const ZydisDecodedInstruction *in)
 {
     /* MOVSD and CMPSD each name both a string instruction and one on doubles. */
     static rule_table *const tables[] = {&integer_rules, &shuffle_rules, &control_rules,
@@ -38,7 +38,7 @@ static void start_over(struct emitter *e)
     e->next_temporary = REG_SCRATCH;
     e->failed = false;
     if (e->instruction->attributes & ZYDIS_ATTRIB_HAS_LOCK)
-        emit(e, OP_FENCE, REG_SINK, REG_ZERO, REG_ZERO, 0);
+        emit_fence(e);
 }
 
 /* Whatever flags the instruction changes and its ops do not become unknown. */
@@ -49,7 +49,7 @@ static void forget_other_flags(struct emitter *e)
     for (size_t i = e->first_op; i < e->ops->count; i++)
         lost &= (uint8_t)~flags_written(&e->ops->items[i]);
     if (lost)
-        emit(e, OP_FORGET_FLAGS, REG_SINK, REG_ZERO, REG_ZERO, 0)->detail = lost;
+        emit_forget_flags(e, lost);
 }
 
 static void translate_instruction(struct emitter *e)

@@ -79,7 +79,7 @@ void translate_unmodelled(struct emitter *e)
             forget_register(e, *o);
     /* The decoder leaves out some of the flags that VTESTPS and its kin clear. */
     if (e->instruction->cpu_flags->modified)
-        emit(e, OP_FORGET_FLAGS, REG_SINK, REG_ZERO, REG_ZERO, 0)->detail = FLAG_ALL;
+        emit_forget_flags(e, FLAG_ALL);
     /* Gathers clear their mask. */
     if (write_mask(e) != REG_ZERO && e->instruction->meta.category == ZYDIS_CATEGORY_GATHER)
         emit_copy(e, write_mask(e), REG_UNKNOWN, 0);

@@ -7,15 +7,10 @@ enum { UNSIGNED, SIGNED };
 /* Truth tables: bit 2 * a + b is the result. */
 enum { TABLE_AND = 0x8, TABLE_OR = 0xe, TABLE_XOR = 0x6, TABLE_AND_NOT = 0x2 };
 
-static unsigned element_slack(const struct rule *rule)
-{
-    return 64U - 8 * rule->bytes;
-}
-
 static struct uop *emit_on_elements(struct emitter *e, const struct rule *rule, enum op op,
                                     uint8_t dst, uint8_t a, uint8_t b)
 {
-    struct uop *u = emit(e, op, dst, a, b, element_slack(rule));
+    struct uop *u = emit(e, op, dst, a, b, rule_slack(rule));
     u->scale = rule->variant == SIGNED ? -1 : 1;
     return u;
 }
@@ -101,7 +96,7 @@ static void emit_signs(struct emitter *e, const struct rule *rule, uint8_t dst, 
 {
     for (unsigned i = 0; i < count; i++) {
         struct uop *u =
-            emit(e, OP_LANE_SIGNS, dst, lanes.reg[i], i ? dst : REG_ZERO, element_slack(rule));
+            emit(e, OP_LANE_SIGNS, dst, lanes.reg[i], i ? dst : REG_ZERO, rule_slack(rule));
         u->imm = (int32_t)(i * 8 / rule->bytes);
         u->detail = mask;
     }
@@ -169,7 +164,7 @@ static void test_elements(struct emitter *e, const struct rule *rule)
         uint8_t common = a.reg[i];
         if (common != b.reg[i])
             emit_logic(e, OP_BITWISE, LOGIC_AND, common = result.reg[i], a.reg[i], b.reg[i], 0);
-        emit(e, OP_LANE_EQUAL, result.reg[i], common, REG_ZERO, element_slack(rule));
+        emit(e, OP_LANE_EQUAL, result.reg[i], common, REG_ZERO, rule_slack(rule));
     }
     write_signs(e, rule, result, count, rule->variant);
 }
@@ -224,7 +219,7 @@ static void broadcast(struct emitter *e, const struct rule *rule)
 {
     struct lanes result = read_lanes(e, e->operands[1]);
     uint8_t lane = temporary(e);
-    emit(e, OP_LANE_SPLAT, lane, result.reg[0], REG_ZERO, element_slack(rule));
+    emit(e, OP_LANE_SPLAT, lane, result.reg[0], REG_ZERO, rule_slack(rule));
     memset(result.reg, lane, sizeof result.reg);
     write_lanes(e, result);
 }
@@ -240,7 +235,7 @@ static void blend_by_signs(struct emitter *e, const struct rule *rule)
     emit_signs(e, rule, signs, read_lanes(e, e->operands[first + 2]), count, REG_ALL_ONES);
     for (unsigned i = 0; i < count; i++) {
         emit_copy(e, result.reg[i], a.reg[i], 0);
-        emit(e, OP_LANE_BLEND, result.reg[i], b.reg[i], signs, element_slack(rule))->imm =
+        emit(e, OP_LANE_BLEND, result.reg[i], b.reg[i], signs, rule_slack(rule))->imm =
             (int32_t)(i * 8 / rule->bytes);
     }
     write_lanes(e, result);
@@ -287,12 +282,13 @@ static void shuffle_by_bytes(struct emitter *e, const struct rule *rule)
         RULE_AND_VEX(PSRL##size, shift, OP_LANE_SHIFT_RIGHT, bytes)
 
 rule_table vector_rules = {
-    RULE_AND_VEX(MOVUPS, move),
-    RULE_AND_VEX(MOVAPS, move),
-    RULE_AND_VEX(MOVUPD, move),
-    RULE_AND_VEX(MOVAPD, move),
-    RULE_AND_VEX(MOVDQU, move),
-    RULE_AND_VEX(MOVDQA, move),
+    /* Without VEX, the first six are common instructions. */
+    RULE(VMOVUPS, move),
+    RULE(VMOVAPS, move),
+    RULE(VMOVUPD, move),
+    RULE(VMOVAPD, move),
+    RULE(VMOVDQU, move),
+    RULE(VMOVDQA, move),
     RULE_AND_VEX(LDDQU, move),
     RULE_AND_VEX(MOVNTDQ, move),
     RULE_AND_VEX(MOVNTPS, move),

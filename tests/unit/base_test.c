@@ -1,5 +1,6 @@
 #include "tests/unit/check.h"
 
+#include <errno.h>
 #include <glob.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -9,7 +10,9 @@
 #include "base/cursor.h"
 #include "base/output.h"
 #include "base/quantity.h"
+#include "base/regular_file.h"
 #include "base/table.h"
+#include "base/text.h"
 
 TEST(table_agrees_with_an_array_under_random_changes)
 {
@@ -103,6 +106,37 @@ TEST(output_keeps_links_and_permissions)
     assert_int_equal(status.st_mode & 0777, 0640);
 }
 
+TEST(any_bytes_become_valid_text_that_stays_as_it_is)
+{
+    uint64_t seed = 5;
+    for (int round = 0; round < 20000; round++) {
+        char bytes[9] = {0};
+        memcpy(bytes, &(uint64_t){next_random(&seed)}, 8);
+        auto_free char *text = plain_text(bytes), *again = plain_text(text);
+        json_auto_t *json = json_string(text);
+        assert_non_null(json);
+        assert_string_equal(text, again);
+        assert_null(strpbrk(text, "\n\r\x1b\x7f"));
+    }
+}
+
+TEST(only_regular_files_are_opened)
+{
+    auto_free char *path = scratch_path("regular"), *pipe = scratch_path("pipe");
+    auto_free char *link = scratch_path("link-to-pipe"), *folder = scratch_path(".");
+    assert_int_equal(open_regular_file(path), -1);
+    assert_int_equal(errno, ENOENT);
+    assert_ok(write_bytes(path, 3));
+    auto_close int fd = open_regular_file(path);
+    assert_int_equal(read(fd, (char[8]){0}, 8), 3);
+    assert_int_equal(mkfifo(pipe, 0600) | symlink(pipe, link), 0);
+    const char *others[] = {pipe, link, folder};
+    for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
+        assert_int_equal(open_regular_file(others[i]), -1);
+        assert_int_equal(errno, ENOEXEC);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -112,6 +146,8 @@ int main(void)
         cmocka_unit_test(quantities_are_read_as_people_type_them),
         cmocka_unit_test(failed_output_leaves_the_old_file_and_nothing_else),
         cmocka_unit_test(output_keeps_links_and_permissions),
+        cmocka_unit_test(any_bytes_become_valid_text_that_stays_as_it_is),
+        cmocka_unit_test(only_regular_files_are_opened),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

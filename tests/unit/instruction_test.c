@@ -45,16 +45,6 @@ static bool is_common(const struct random_instruction *in)
     return length;
 }
 
-static bool has_rule(ZydisMnemonic mnemonic)
-{
-    rule_table *tables[] = {&control_rules, &integer_rules, &bit_rules,
-                            &vector_rules,  &shuffle_rules, &real_rules};
-    for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
-        if ((*tables[i])[mnemonic].translate)
-            return true;
-    return false;
-}
-
 static void compare(struct bench *bench, const char *what, unsigned number, uint64_t predicted,
                     uint64_t doubt, uint64_t actual)
 {
@@ -212,11 +202,11 @@ static void run_trials(struct bench *bench)
                         (in->avx.mask.reg > ZYDIS_REGISTER_K0);
         uint64_t *used = (uint64_t *)table_insert(&quotas, &form, NULL) + 1;
         unsigned repeats = real_rules[in->mnemonic].translate ? 10 : 1;
-        bool is_modelled = has_rule(in->mnemonic);
+        bool is_modelled = find_rule(in);
         if (is_common(&bench->instruction))
             repeats = 4, is_modelled = true;
         bench->by_mnemonic[in->mnemonic].is_modelled |=
-            has_rule(in->mnemonic) || (is_modelled && in->meta.isa_ext == ZYDIS_ISA_EXT_BASE);
+            find_rule(in) || (is_modelled && in->meta.isa_ext == ZYDIS_ISA_EXT_BASE);
         if ((*used)++ < (is_modelled ? TRIALS_PER_FORM : 1) * effort)
             while (repeats--)
                 run_trial(bench);

@@ -58,7 +58,7 @@ static uint64_t make_real(uint64_t r, bool is_float)
     return bits;
 }
 
-uint64_t make_value(uint64_t *seed)
+static uint64_t make_value(uint64_t *seed)
 {
     uint64_t r = next_random(seed), noise = r * 0x9e3779b97f4a7c15;
     switch (r >> 60) {

@@ -14,7 +14,6 @@ struct random_instruction {
 /* False if the random bytes are no instruction. */
 bool make_instruction(uint64_t *seed, struct random_instruction *instruction);
 
-uint64_t make_value(uint64_t *seed);
 void make_registers(uint64_t *seed, struct cpu_registers *registers);
 
 /* Changes the registers, or the displacement, so that each memory operand lies within 256 bytes of

@@ -1,7 +1,6 @@
 #include "tests/unit/check.h"
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "counts/counts.h"
 #include "daemon/caller.h"
 #include "daemon/service.h"
@@ -141,20 +140,6 @@ TEST(exclusion_wins_over_inclusion)
     assert_false(service_is_kept(&settings, "", "db"));
 }
 
-TEST(any_bytes_become_valid_text_that_stays_as_it_is)
-{
-    uint64_t seed = 5;
-    for (int round = 0; round < 20000; round++) {
-        char bytes[9] = {0};
-        memcpy(bytes, &(uint64_t){next_random(&seed)}, 8);
-        auto_free char *text = plain_text(bytes), *again = plain_text(text);
-        json_auto_t *json = json_string(text);
-        assert_non_null(json);
-        assert_string_equal(text, again);
-        assert_null(strpbrk(text, "\n\r\x1b\x7f"));
-    }
-}
-
 TEST(one_user_s_calls_use_up_only_that_user_s_allowance)
 {
     struct allowances allowances = allowances_new();
@@ -182,7 +167,6 @@ int main(void)
         cmocka_unit_test(randomly_changed_files_are_read_or_refused_with_a_line),
         cmocka_unit_test(a_service_is_named_after_its_unit_or_else_its_executable),
         cmocka_unit_test(exclusion_wins_over_inclusion),
-        cmocka_unit_test(any_bytes_become_valid_text_that_stays_as_it_is),
         cmocka_unit_test(one_user_s_calls_use_up_only_that_user_s_allowance),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
