@@ -13,7 +13,7 @@ from bench.binaries import code_base, disassemble, function_addresses
 from bench.building import plain_build, small_program
 from bench.callgrind import exact_counts
 from bench.harness import Command, Failure, fresh_folder, selected_names, start
-from bench.programs import PROGRAMS, Program
+from bench.programs import FEW_PROGRAMS, Program
 from bench.recording import Counts, Stats, read_unsymbolized, record
 from bench.tables import print_table
 
@@ -141,8 +141,8 @@ def report_slow_quick() -> None:
 
 
 def main() -> None:
-    chosen = selected_names(*PROGRAMS, SLOW_QUICK)
-    if programs := [PROGRAMS[name] for name in chosen if name != SLOW_QUICK]:
+    chosen = selected_names(*FEW_PROGRAMS, SLOW_QUICK)
+    if programs := [FEW_PROGRAMS[name] for name in chosen if name != SLOW_QUICK]:
         report_programs(programs)
     if SLOW_QUICK in chosen:
         report_slow_quick()

@@ -1,12 +1,13 @@
 """Builds a program with given flags and links it at several alignments. Builds are cached."""
 
+import functools
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from bench.harness import (
-    ROOT, SPROFD, WORKLOADS, Word, cached, fresh_folder, in_parallel, progress, run,
+    ROOT, SPROFD, WORKLOADS, Word, cached, digest_of, fresh_folder, in_parallel, progress, run,
 )
 from bench.programs import Program
 
@@ -29,7 +30,7 @@ class Build:
 
 
 def compiler_for(sources: Sequence[Path]) -> str:
-    return CLANGXX if any(source.suffix == ".cc" for source in sources) else CLANG
+    return CLANGXX if any(source.suffix != ".c" for source in sources) else CLANG
 
 
 def sprofd_flags(*profile: Path) -> list[str]:
@@ -41,21 +42,21 @@ def compile_objects(
     program: Program, variant: str, flags: Sequence[str], profiles: Sequence[Path] = ()
 ) -> list[Path]:
     """Compiles at -O2 with `flags`. `profiles` are the files that those flags name."""
-    sources, tree = program.source_files(), program.tree()
-    options = ["-O2", "-w", *program.flags, *flags]
-    names = [f"{index}-{source.stem}.o" for index, source in enumerate(sources)]
+    tree = program.tree()
+    options = ["-O2", "-w", *program.flags, *(f for f in flags if not f.startswith("-Wl,"))]
+    settings = digest_of([run(CLANG, "--version").stdout, *options, *profiles])
+    announce = functools.cache(lambda: progress(f"building {program.name}: {variant}"))
 
-    def compile_all(folder: Path) -> None:
-        progress(f"building {program.name}: {variant}")
-        commands: list[list[Word]] = [
-            [compiler_for([source]), *options, "-c", source, "-o", folder / name]
-            for source, name in zip(sources, names)
-        ]
-        in_parallel(lambda command: run(*command, cwd=tree), commands)
+    def compile_one(source: Path) -> Path:
+        def fill(folder: Path) -> None:
+            announce()
+            run(compiler_for([source]), *options, "-c", source, "-o", folder / "code.o", cwd=tree)
 
-    inputs: list[Word] = [run(CLANG, "--version").stdout, *options, *sources, *profiles]
-    folder = cached(f"objects/{program.name}/{variant}", inputs, compile_all)
-    return [folder / name for name in names]
+        name = f"{source.parent.name}-{source.name}"
+        inputs: list[Word] = [settings, source]
+        return cached(f"objects/{program.name}/{variant}/{name}", inputs, fill) / "code.o"
+
+    return in_parallel(compile_one, program.source_files())
 
 
 def link(program: Program, variant: str, objects: Sequence[Path], flags: Sequence[Word]) -> Build:
@@ -68,7 +69,7 @@ def link(program: Program, variant: str, objects: Sequence[Path], flags: Sequenc
             padding.write_text(f'.section .text.unlikely,"ax"\n.balign 64\n.skip {64 + shift}\n'
                                '.section .note.GNU-stack,""\n')
             run(compiler, "-O2", padding, *objects, *flags, *program.libraries,
-                "-o", Build(program, folder).binary(turn))
+                "-o", Build(program, folder).binary(turn), cwd=program.tree())
 
     return Build(program, cached(f"bin/{program.name}/{variant}", [*objects, *flags], link_all))
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from bench.building import Build, compile_objects, link, small_program
 from bench.harness import Command, Failure, Word, progress, selected, start
-from bench.programs import PROGRAMS, Program
+from bench.programs import FEW_PROGRAMS, Program
 from bench.recording import DAEMON_OVERHEAD, RECORD_OVERHEAD, Stats, counting_recorder, record_with
 from bench.tables import print_table
 from bench.timing import measure, ratios, shuffled_rounds, spread
@@ -145,7 +145,7 @@ def main() -> None:
         recorders["RECORDER"] = shlex.split(other)
         link_flags.append("-static")
     builds = {name: self_timing_build(program, link_flags)
-              for name, program in selected(PROGRAMS).items()}
+              for name, program in selected(FEW_PROGRAMS).items()}
 
     progress("measuring the cost at the rate of `record`")
     report(f"Cost at --overhead {RECORD_OVERHEAD}, from the slow-down in {RECORD_ROUNDS} rounds",

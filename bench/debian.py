@@ -38,16 +38,25 @@ def apt_get() -> list[Word]:
     return command
 
 
+def fetch_source(package: str, folder: Path) -> None:
+    progress(f"fetching the source of {package}")
+    run(*apt_get(), "source", "--download-only", package, cwd=folder)
+    run("dpkg-source", "--skip-patches", "-x", *folder.glob("*.dsc"), "tree", cwd=folder)
+
+
 def source_tree(package: str, prepare: str = "true") -> Path:
     """A package's upstream source, after the shell command `prepare` has run in it."""
 
     def fetch(folder: Path) -> None:
-        progress(f"fetching the source of {package}")
-        run(*apt_get(), "source", "--download-only", package, cwd=folder)
-        run("dpkg-source", "--skip-patches", "-x", *folder.glob("*.dsc"), "tree", cwd=folder)
+        fetch_source(package, folder)
         run("sh", "-ec", prepare, cwd=folder / "tree")
 
     return cached(f"sources/{package}", [prepare], fetch) / "tree"
+
+
+def pristine_tree(package: str) -> Path:
+    """A package's upstream source, for reading only."""
+    return cached(f"pristine/{package}", [], functools.partial(fetch_source, package)) / "tree"
 
 
 def unpacked(*packages: str) -> Path:

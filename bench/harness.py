@@ -1,5 +1,6 @@
 """What every benchmark needs: its folders, running commands, a cache, and a way to fail."""
 
+import fcntl
 import hashlib
 import os
 import shlex
@@ -61,19 +62,27 @@ def fresh_folder(name: str) -> Path:
     return folder
 
 
-def cached(name: str, inputs: Iterable[Word], fill: Callable[[Path], object]) -> Path:
-    """The folder `name`, which `fill` makes again only when `inputs` change.
-
-    An input that is a Path stands for that file's content.
-    """
+def digest_of(inputs: Iterable[Word]) -> str:
+    """An input that is a Path stands for that file's content."""
     digest = hashlib.sha256()
     for item in inputs:
         digest.update(item.read_bytes() if isinstance(item, Path) else item.encode())
         digest.update(b"\0")
-    stamp = WORK / name / ".inputs"
-    if not stamp.exists() or stamp.read_text() != digest.hexdigest():
-        fill(fresh_folder(name))
-        stamp.write_text(digest.hexdigest())
+    return digest.hexdigest()
+
+
+def cached(name: str, inputs: Iterable[Word], fill: Callable[[Path], object]) -> Path:
+    """The folder `name`, which `fill` makes again only when the digest of `inputs` changes.
+
+    Whoever asks for a folder that another thread or process is filling waits for it.
+    """
+    digest, stamp = digest_of(inputs), WORK / name / ".inputs"
+    stamp.parent.parent.mkdir(parents=True, exist_ok=True)
+    with open(WORK / f"{name}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not stamp.exists() or stamp.read_text() != digest:
+            fill(fresh_folder(name))
+            stamp.write_text(digest)
     return stamp.parent
 
 

@@ -1,10 +1,13 @@
 """The programs that the benchmarks build from source. To add one, add a row and a workload."""
 
+import inspect
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from bench import debian
-from bench.harness import WORKLOADS, Word
+from bench.harness import WORKLOADS, Word, cached
+from bench.inputs import c_files, json_documents, words, xml_documents
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,7 @@ class Program:
 
     name: str
     package: str
-    sources: tuple[str, ...]  # Patterns within the package's tree.
+    sources: tuple[str, ...]  # Patterns within the package's tree, or @FILE for those it lists.
     prepare: str = "true"  # A shell command that readies the tree.
     driver: str | None = None  # Our own main program, in workloads/.
     flags: tuple[str, ...] = ()  # Relative paths start at the tree.
@@ -24,20 +27,32 @@ class Program:
     options: tuple[Word, ...] = ()
     training: str = "training"
     timed: str = "timed"
+    write_inputs: Callable[[Path], None] | None = None  # Then a job is a path in that folder.
+    is_large: bool = False  # A build takes many minutes.
 
     def tree(self) -> Path:
         return debian.source_tree(self.package, self.prepare)
 
     def source_files(self) -> list[Path]:
-        files = [file for pattern in self.sources for file in sorted(self.tree().glob(pattern))]
+        tree = self.tree()
+        patterns = [pattern for each in self.sources for pattern in
+                    ((tree / each[1:]).read_text().split() if each.startswith("@") else [each])]
+        files = [file for pattern in patterns for file in sorted(tree.glob(pattern))]
         return files + ([WORKLOADS / self.driver] if self.driver else [])
 
     def command(self, binary: Path, job: str, times: int = 1) -> list[Word]:
+        if self.write_inputs:
+            job = str(cached(f"inputs/{self.name}", self.generators(), self.write_inputs) / job)
         return [binary, *self.options, *[job] * times]
+
+    def generators(self) -> list[Path]:
+        if not self.write_inputs:
+            return []
+        return [Path(inspect.getfile(self.write_inputs)), Path(words.__file__)]
 
     def workload_files(self) -> list[Path]:
         """The files on which the jobs' behaviour depends."""
-        return sorted(WORKLOADS.glob(f"{self.name}*"))
+        return sorted(WORKLOADS.glob(f"{self.name}*")) + self.generators()
 
 
 PROGRAMS = {
@@ -75,5 +90,74 @@ PROGRAMS = {
                    "-fno-rtti"),
             libraries=("-pthread",),
         ),
+        Program(
+            name="jq",
+            package="jq",
+            prepare="rm src/inject_errors.c; echo '#define JQ_VERSION \"1.6\"' >src/version.h; "
+            r"""sed 's/[\"]/\\&/g; s/.*/"&\\n"/' src/builtin.jq >src/builtin.inc""",
+            sources=("src/*.c",),
+            flags=("-I.", "-D_GNU_SOURCE", "-DIEEE_8087", "-DHAVE_MEMMEM", "-DHAVE_ALLOCA_H",
+                   "-DHAVE_ISATTY"),
+            libraries=("-lm",),
+            options=("-c", "-f", WORKLOADS / "jq_jobs.jq"),
+            write_inputs=json_documents.write,
+        ),
+        Program(
+            name="libxml2",
+            package="libxml2",
+            prepare="./configure CC=clang-19 --with-minimum --with-tree --with-output --with-valid "
+            "--with-xpath --with-regexps --without-python --without-zlib --without-lzma; "
+            "rm test*.c run*.c trio*.c xmllint.c xmlcatalog.c",
+            sources=("*.c",),
+            driver="libxml2_jobs.c",
+            flags=("-I.", "-Iinclude"),
+            libraries=("-lm",),
+            write_inputs=xml_documents.write,
+        ),
+        Program(
+            name="tinyxml2",
+            package="tinyxml2",
+            sources=("tinyxml2.cpp",),
+            driver="tinyxml2_jobs.cc",
+            flags=("-I.", "-DNDEBUG"),
+            write_inputs=xml_documents.write,
+        ),
+        Program(
+            name="box2d",
+            package="box2d",
+            sources=("src/*/*.cpp",),
+            driver="box2d_jobs.cc",
+            flags=("-Iinclude", "-Isrc", "-DNDEBUG"),
+        ),
+        Program(
+            name="clucene",
+            package="clucene-core",
+            prepare="cmake -B obj -DCMAKE_CXX_FLAGS=-std=c++11 .",
+            sources=("src/core/CLucene/CLMonolithic.cpp",),
+            driver="clucene_jobs.cc",
+            flags=("-std=c++11", "-Wno-narrowing", "-Isrc/core", "-Isrc/shared", "-Iobj/src/shared",
+                   "-DNDEBUG", "-D_UCS2", "-D_UNICODE",
+                   "-pthread", "-includetime.h"),
+            libraries=("-lz", "-pthread"),
+        ),
+        Program(
+            name="gcc",
+            package="gcc-12",
+            prepare=str(WORKLOADS / "gcc_prepare.sh"),
+            sources=("@cc1.list",),
+            driver="gcc_jobs.cc",
+            flags=("-DIN_GCC", "-DCROSS_DIRECTORY_STRUCTURE", "-DHAVE_CONFIG_H",
+                   "-fno-strict-aliasing", "-fno-exceptions", "-fno-rtti", "-Wno-narrowing",
+                   "-Iobj/gcc", "-Igcc", "-Iinclude", "-Ilibcpp/include", "-Ilibdecnumber",
+                   "-Ilibdecnumber/dpd", "-Iobj/libdecnumber", "-Ilibbacktrace"),
+            libraries=("obj/gcc/libfixed.a", "obj/libcpp/libcpp.a",
+                       "obj/libbacktrace/.libs/libbacktrace.a", "obj/libiberty/libiberty.a",
+                       "obj/libdecnumber/libdecnumber.a", "-lmpc", "-lmpfr", "-lgmp", "-lz"),
+            write_inputs=c_files.write,
+            is_large=True,
+        ),
     )
 }
+
+# For the benchmarks that measure the sampler, which learn little from more programs.
+FEW_PROGRAMS = {name: PROGRAMS[name] for name in ("sqlite", "lua", "leveldb")}

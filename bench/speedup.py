@@ -84,7 +84,8 @@ def build_variants(program: Program) -> dict[str, Build]:
 
 
 def main() -> None:
-    builds = {name: build_variants(program) for name, program in selected(PROGRAMS).items()}
+    builds = {name: build_variants(program) for name, program in selected(PROGRAMS).items()
+              if not program.is_large}
     progress("timing")
     report({name: time_builds(variants) for name, variants in builds.items()})
 
