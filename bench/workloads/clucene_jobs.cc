@@ -17,6 +17,8 @@ namespace
 
 using lucene::document::Field;
 
+constexpr int INDEXED = Field::INDEX_TOKENIZED;
+
 struct Job {
     unsigned seed, vocabulary, documents, longest_document, queries;
     std::vector<std::wstring> query_shapes; // Each @ stands for a word.
@@ -69,10 +71,9 @@ size_t run(const Job &job)
     index.setMaxBufferedDocs(static_cast<int>(job.documents / 3 + 1));
     for (unsigned i = 0; i < job.documents; i++) {
         lucene::document::Document document; // It owns its fields.
-        document.add(*new Field(L"title", writer.text(5).c_str(),
-                                Field::STORE_YES | Field::INDEX_TOKENIZED));
+        document.add(*new Field(L"title", writer.text(5).c_str(), Field::STORE_YES | INDEXED));
         document.add(*new Field(L"body", writer.text(job.longest_document).c_str(),
-                                Field::STORE_NO | Field::INDEX_TOKENIZED));
+                                Field::STORE_NO | INDEXED));
         index.addDocument(&document);
     }
     index.close();
@@ -97,14 +98,14 @@ int main(int argc, char **argv)
         {"training",
          {7,
           5000,
-          9000,
+          6000,
           30,
           3000,
           {L"@", L"@ @", L"@ @ title:@", L"+@ +@", L"+@ @", L"\"@ @\"", L"@ -@"}}},
         {"timed",
          {1234,
           20000,
-          2000,
+          1400,
           250,
           3000,
           {L"@ @ @ @", L"+@ +@ -@", L"\"@ @\"", L"\"@ @ @\" @", L"+title:@ +(@ @)", L"@"}}},
