@@ -5,10 +5,7 @@
 #include "cli/formats.h"
 #include "cli/message.h"
 #include "cli/plan_report.h"
-#include "loader/build_check.h"
-#include "loader/code.h"
-#include "loader/input_kind.h"
-#include "symbolmap/probes.h"
+#include "report/subject.h"
 
 struct settings {
     struct emit_options emit;
@@ -29,37 +26,6 @@ static const struct option_spec options[] = {
     {"json", 0, NULL, option_flag, FIELD(json), "print the plan as JSON"},
     {0},
 };
-
-/* The output gets the format of the input. */
-static struct error *read_profile(const char *path, struct inputs *inputs,
-                                  struct emit_options *emit)
-{
-    SCOPED(input_close) struct input input = {0};
-    enum input_kind kind = 0;
-    TRY(input_open(&input, path));
-    TRY(input_kind_of(&input, &kind));
-    if (kind != INPUT_TEXT && kind != INPUT_EXTBINARY)
-        return error_cure(error_new("%s is not a text or extbinary sample profile", path),
-                          "Make one with 'sprofd convert'.");
-    TRY(option_format(kind == INPUT_TEXT ? "text" : "extbinary", (void *)&emit->format));
-    return inputs_add(inputs, &input, 1);
-}
-
-static struct error *open_build(const struct emit_options *emit, const struct profile *profile,
-                                struct elf_file **binary, struct symbolizer **symbolizer)
-{
-    if (profile->has_hashed_names)
-        return error_cure(error_new("the profile has only the MD5 hashes of its names"),
-                          "Leave out --binary, or make the profile without --md5.");
-    TRY(elf_file_open(emit->binary, binary));
-    TRY(code_check_machine(*binary));
-    TRY(symbolizer_open(*binary, (struct symbolizer_options){emit->debug_file}, symbolizer));
-    if (has_probes(*symbolizer) != profile->has_probes)
-        return error_cure(
-            error_new("only one of %s and the profile has pseudo-probes", emit->binary),
-            "Name the build that was profiled with --binary.");
-    return build_fault(*symbolizer);
-}
 
 static bool writes_to_standard_output(const struct settings *settings)
 {
@@ -93,16 +59,20 @@ static struct error *plan_and_write(const struct settings *settings, struct prof
 static struct error *promote(struct settings *settings, const char *path)
 {
     TRY(output_check(settings->emit.output));
-    SCOPED(inputs_free) struct inputs inputs = inputs_new(NULL);
-    TRY(read_profile(path, &inputs, &settings->emit));
+    SCOPED(subject_free) struct subject subject = subject_new();
+    TRY(subject_read(&subject, path));
+    /* The output gets the format of the input. */
+    TRY(option_format(subject.kind == INPUT_TEXT ? "text" : "extbinary",
+                      (void *)&settings->emit.format));
     if (!settings->emit.binary)
-        return plan_and_write(settings, &inputs.profile, NULL);
-    SCOPED(elf_file_free_guard) struct elf_file *binary = NULL;
-    SCOPED(symbolizer_free_guard) struct symbolizer *symbolizer = NULL;
+        return plan_and_write(settings, &subject.profile, NULL);
+    if (subject.profile.has_hashed_names)
+        return error_cure(error_new("the profile has only the MD5 hashes of its names"),
+                          "Leave out --binary, or make the profile without --md5.");
+    TRY(subject_open_build(&subject, settings->emit.binary, settings->emit.debug_file));
     SCOPED(program_free) struct program program = {0};
-    TRY(open_build(&settings->emit, &inputs.profile, &binary, &symbolizer));
-    TRY(program_read(&program, symbolizer, &inputs.profile, settings->lto));
-    return plan_and_write(settings, &inputs.profile, &program);
+    TRY(program_read(&program, subject.symbolizer, &subject.profile, settings->lto));
+    return plan_and_write(settings, &subject.profile, &program);
 }
 
 static int run(const struct command *command, void *parsed, char **operands)

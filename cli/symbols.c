@@ -3,10 +3,10 @@
 #include <jansson.h>
 
 #include "base/output.h"
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/message.h"
 #include "loader/tree.h"
+#include "report/json_parts.h"
 #include "symbolmap/names.h"
 #include "symbolmap/symbolizer.h"
 
@@ -79,6 +79,11 @@ static void print_entry(struct symbolizer *symbolizer, const char *name, FILE *s
         fputs(resolved ? " -> " : " is not in this binary", stream);
         print_visible(stream, resolved ? resolved : "");
     }
+    auto_free char *demangled = name_demangled(name, NAME_FULL);
+    if (strcmp(demangled, name) != 0) {
+        fputs("\n    ", stream);
+        print_visible(stream, demangled);
+    }
     SCOPED(vector_free) symbol_list symbols = symbols_of(symbolizer, entry);
     vector_for_each (symbol, &symbols) {
         const char *file = source_file(symbolizer, *symbol);
@@ -90,26 +95,22 @@ static void print_entry(struct symbolizer *symbolizer, const char *name, FILE *s
     fputc('\n', stream);
 }
 
-static json_t *json_text(const char *text)
-{
-    return text ? json_plain_text(text) : json_null();
-}
-
 static json_t *entry_json(struct symbolizer *symbolizer, const char *name)
 {
     const struct symbol_entry *entry = symbol_map_find(&symbolizer->map, name);
     json_t *list = json_array();
     SCOPED(vector_free) symbol_list symbols = symbols_of(symbolizer, entry);
     vector_for_each (symbol, &symbols)
-        json_array_append_new(list, json_pack("{so so sI so}", "symbol", json_text((*symbol)->name),
-                                              "address",
+        json_array_append_new(list, json_pack("{so so sI so}", "symbol",
+                                              json_text_or_null((*symbol)->name), "address",
                                               json_sprintf("%#" PRIx64, (*symbol)->elf_address),
                                               "size", (json_int_t)(*symbol)->size, "unit",
-                                              json_text(source_file(symbolizer, *symbol))));
-    return json_pack("{so so ss? so}", "name", json_text(name), "function",
-                     json_text(resolved_name(symbolizer, entry)), "null_because",
-                     entry->matches.count ? reasons[entry->ambiguity].code : "absent", "symbols",
-                     list);
+                                              json_text_or_null(source_file(symbolizer, *symbol))));
+    return json_named(name,
+                      json_pack("{so ss? so}", "function",
+                                json_text_or_null(resolved_name(symbolizer, entry)), "null_because",
+                                entry->matches.count ? reasons[entry->ambiguity].code : "absent",
+                                "symbols", list));
 }
 
 static void add_all_names(const struct symbolizer *symbolizer, struct string_pool *names)

@@ -18,7 +18,9 @@ static const char to_text[] = "Turn it into text with 'llvm-profdata merge --sam
 static const char to_utf8[] = "Save it as UTF-8.";
 static const char unpack[] = "Decompress it first; '-' reads standard input.";
 static const char instrumented[] = "an instrumentation profile, which has no source lines";
-static const char use_directly[] = "Give it to the compiler with -fprofile-use.";
+static const char use_directly[] =
+    "Give it to the compiler with -fprofile-use. 'sprofd diff' reads its text form, "
+    "which 'llvm-profdata merge --text' writes.";
 
 /* What people may take for an input. */
 static const struct {

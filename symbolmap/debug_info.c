@@ -110,17 +110,26 @@ static struct entry_place find_reference(struct debug_info *info, const struct d
                                 offset};
 }
 
+static size_t unit_holding(const struct debug_info *info, struct entry_place place)
+{
+    return place.file == info->file
+               ? count_up_to(info->units.items, info->units.count, end_offset, place.offset)
+               : NO_HOME;
+}
+
 static size_t home_of(const struct debug_info *info, struct entry_place place)
 {
-    if (place.file != info->file)
-        return NO_HOME;
-    size_t number = count_up_to(info->units.items, info->units.count, end_offset, place.offset);
+    size_t number = unit_holding(info, place);
     return number < info->units.count && !info->units.items[number].is_partial ? number : NO_HOME;
 }
 
 /* What the entry says itself overrides what its references say. */
-static void apply_attributes(const struct die *die, struct origin *origin)
+static void apply_attributes(const struct die *die, size_t unit, struct origin *origin)
 {
+    auto_attribute file = die_attribute(die, DW_AT_decl_file);
+    if (file.raw)
+        origin->file =
+            (struct source_file){(uint32_t)(unit + 1), (uint32_t)die_attribute_number(&file) + 1};
     const char *linkage_name = die_string(die, DW_AT_linkage_name);
     if (!linkage_name)
         linkage_name = die_string(die, DW_AT_MIPS_linkage_name);
@@ -133,7 +142,7 @@ static void apply_attributes(const struct die *die, struct origin *origin)
     origin->is_external |= die_has(die, DW_AT_external);
 }
 
-static struct origin referenced_origin(struct debug_info *info, const struct die *die,
+static struct origin referenced_origin(struct debug_info *info, size_t unit, const struct die *die,
                                        unsigned links)
 {
     struct entry_place place = find_reference(info, die);
@@ -143,8 +152,11 @@ static struct origin referenced_origin(struct debug_info *info, const struct die
     if (known)
         return known->origin;
     auto_die target = die_at(place.file, place.offset);
-    struct origin origin = referenced_origin(info, &target, links + 1);
-    apply_attributes(&target, &origin);
+    /* A split unit refers only to itself. */
+    if (place.file == info->file || place.file == info->shared)
+        unit = unit_holding(info, place);
+    struct origin origin = referenced_origin(info, unit, &target, links + 1);
+    apply_attributes(&target, unit, &origin);
     if (origin.home == NO_HOME && !die_has(&target, DW_AT_declaration))
         origin.home = home_of(info, place);
     known = table_insert(&info->origins, &place, NULL);
@@ -153,9 +165,9 @@ static struct origin referenced_origin(struct debug_info *info, const struct die
 
 struct origin debug_info_origin(struct debug_info *info, size_t unit, const struct die *die)
 {
-    struct origin origin = referenced_origin(info, die, 0);
+    struct origin origin = referenced_origin(info, unit, die, 0);
     if (die_tag(die) == DW_TAG_subprogram)
-        apply_attributes(die, &origin);
+        apply_attributes(die, unit, &origin);
     if (origin.home == NO_HOME)
         origin.home = unit;
     return origin;

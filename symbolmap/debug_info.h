@@ -5,13 +5,19 @@
 #include "base/table.h"
 #include "symbolmap/split_units.h"
 
+/* An entry in a unit's table of files; see symbolmap/source_path.h. Zeroed, it is unknown. */
+struct source_file {
+    uint32_t unit, number; /* each plus one */
+};
+
 /* A function of the source program, of which there may be many copies, clones and parts. */
 struct origin {
     const char *name; /* the linkage name if there is one, else the plain name; may be NULL */
     bool has_linkage_name;
     bool is_external;
     uint32_t line; /* where it is declared; 0 if unknown */
-    size_t home;   /* the number of the unit that defines it in the source */
+    struct source_file file;
+    size_t home; /* the number of the unit that defines it in the source */
 };
 
 struct debug_info {

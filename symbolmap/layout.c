@@ -26,9 +26,10 @@ static uint32_t add_inlined_call(struct reader *reader, const struct die *call, 
     struct layout *layout = reader->layout;
     struct origin origin = debug_info_origin(reader->info, reader->unit, call);
     uint32_t frame = (uint32_t)layout->frames.count;
-    vector_push(&layout->frames, {parent, (uint32_t)die_number(call, DW_AT_call_line),
-                                  (uint32_t)die_number(call, DW_AT_GNU_discriminator),
-                                  origin.name ? origin.name : "<unnamed>", origin.line});
+    vector_push(&layout->frames,
+                {parent, (uint32_t)die_number(call, DW_AT_call_line),
+                 (uint32_t)die_number(call, DW_AT_GNU_discriminator),
+                 origin.name ? origin.name : "<unnamed>", origin.line, origin.file});
     reader->ranges.count = 0;
     unit_ranges(&reader->info->units.items[reader->unit], call, &reader->ranges);
     vector_for_each (range, &reader->ranges)
@@ -70,7 +71,8 @@ void layout_read(struct layout *layout, struct functions *functions, struct func
 {
     const struct origin *origin = function_origin(functions, function);
     layout->frames.count = 0;
-    vector_push(&layout->frames, {.name = origin->name, .declared_line = origin->line});
+    vector_push(&layout->frames,
+                {.name = origin->name, .declared_line = origin->line, .file = origin->file});
     lay_out_parts(layout, function);
 
     struct reader reader = {layout, functions->info, function->unit};

@@ -11,6 +11,7 @@ struct frame {
     uint32_t call_line, call_discriminator;
     const char *name;
     uint32_t declared_line;
+    struct source_file file;
 };
 
 struct source_place {

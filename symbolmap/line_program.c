@@ -38,6 +38,7 @@ struct line_program line_program_at(struct cursor section, uint64_t offset)
     cursor_take(&header, version >= 4 ? 2 : 1); /* operations per instruction, and is_stmt */
     uint8_t base = read_byte(&header);
     program.line_base = base < 0x80 ? base : base - 0x100;
+    program.version = (uint16_t)version;
     program.line_range = read_byte(&header);
     program.first_special = read_byte(&header);
     program.operand_counts = cursor_take(&header, (uint64_t)program.first_special - 1);

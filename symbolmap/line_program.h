@@ -16,6 +16,7 @@ struct line_program {
     const uint8_t *operand_counts;
     uint8_t address_step, line_range, first_special;
     int line_base;
+    uint16_t version;
     struct line_row next;
 };
 

@@ -212,6 +212,17 @@ void probe_index_free(struct probe_index *index)
     free(index);
 }
 
+bool probe_index_describe(const struct probe_index *index, uint64_t guid, const char **name,
+                          uint64_t *checksum)
+{
+    const struct descriptor *known = table_find(&index->descriptors, &guid);
+    if (known) {
+        *name = known->name;
+        *checksum = known->checksum;
+    }
+    return known;
+}
+
 /* A weak function that another replaced leaves its record, which cannot be told from the other's.
  */
 static bool has_twin(const struct probe_index *index, size_t position)

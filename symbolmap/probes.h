@@ -43,6 +43,11 @@ MUST_CHECK struct error *probe_index_open(const struct symbolizer *symbolizer,
 void probe_index_free(struct probe_index *index);
 DEFINE_GUARD(struct probe_index *, probe_index_free)
 
+/* The name and checksum of a function that was compiled with probes, even if no code is left of
+ * it. False if there is none of that GUID. */
+bool probe_index_describe(const struct probe_index *index, uint64_t guid, const char **name,
+                          uint64_t *checksum);
+
 /* Replaces `found` by the function's probes. Their names live as long as the index. */
 void function_probes_read(struct function_probes *found, const struct probe_index *index,
                           const struct function *function);

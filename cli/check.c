@@ -1,0 +1,91 @@
+/* sprofd check: whether a profile still fits a build, as a gate for CI. */
+#include "base/output.h"
+#include "cli/commands.h"
+#include "cli/emit.h"
+#include "cli/message.h"
+#include "cli/report_options.h"
+#include "report/fit_report.h"
+
+#define DEFAULT_MIN_MATCHED 90.0
+
+struct settings {
+    const char *binary, *debug_file;
+    double min_matched;
+    bool require_enough;
+    struct report_options report;
+};
+
+#define FIELD(name) offsetof(struct settings, name)
+
+static const struct option_spec options[] = {
+    {"binary", 0, "PATH", option_text, FIELD(binary), "a build of today's source"},
+    {"debug-file", 0, "PATH", option_text, FIELD(debug_file), "its debug info, if it is stripped"},
+    {"min-matched", 0, "PERCENT", option_percent, FIELD(min_matched),
+     "fail if less of the samples match; by default 90"},
+    {"require-enough", 0, NULL, option_flag, FIELD(require_enough),
+     "also fail if there are too few samples"},
+    {0},
+};
+
+static struct error *shortcoming(const struct settings *settings, const struct subject *subject,
+                                 const struct fit_report *report)
+{
+    /* Rounded down, so that the message never shows the threshold itself. */
+    double matched = (double)(int)(1000 * fit_matched_share(report)) / 10;
+    if (fit_matched_share(report) < report->least_matched)
+        return error_cure(error_new("%s: only %.1f%% of the samples match %s, and %g%% must",
+                                    subject->name, matched, settings->binary,
+                                    100 * report->least_matched),
+                          "Profile this build, or lower --min-matched.");
+    if (settings->require_enough && fit_time_factor(report) > 1)
+        return error_cure(error_new("%s has too few samples", subject->name),
+                          "Sample about %.0f times as long.", fit_time_factor(report) + 0.5);
+    return NULL;
+}
+
+static struct error *check(const struct settings *settings, const char *path)
+{
+    SCOPED(output_close) struct output output = {0};
+    TRY(output_open(&output, settings->report.output));
+    SCOPED(subject_free) struct subject subject = subject_new();
+    TRY(subject_read(&subject, path));
+    TRY(subject_open_build(&subject, settings->binary, settings->debug_file));
+    SCOPED(outline_free) struct outline outline = {0};
+    TRY(outline_read(&outline, &subject, NULL));
+    SCOPED(tree_free) struct tree tree = tree_of(&subject.profile);
+    SCOPED(digest_free) struct digest digest = digest_of(&tree);
+    if (!digest.samples)
+        return error_cure(error_new("%s has no samples", subject.name), "Make it again.");
+
+    SCOPED(fit_free) struct fit fit = fit_of(&subject, &digest, &outline);
+    double percent = settings->min_matched > 0 ? settings->min_matched : DEFAULT_MIN_MATCHED;
+    struct fit_report report = {&digest, &fit, percent / 100, profile_density(&subject.profile),
+                                ENOUGH_DENSITY};
+    auto_error struct error *failure = shortcoming(settings, &subject, &report);
+    report.passes = !failure;
+    (settings->report.json ? fit_print_json : fit_print)(output.stream, &report,
+                                                         report_rows(&settings->report));
+    TRY(output_commit(&output));
+    return TAKE(failure);
+}
+
+static int run(const struct command *command, void *parsed, char **operands)
+{
+    const struct settings *settings = parsed;
+    if (!operands[0] || operands[1])
+        return usage_error(command, "name one profile; 'sprofd convert' merges several");
+    if (!settings->binary)
+        return usage_error(command, "name a build with --binary");
+    return finish(check(settings, operands[0]));
+}
+
+const struct command check_command = {
+    .name = "check",
+    .usage = "--binary PATH [--min-matched PERCENT] PROFILE",
+    .summary = "Check that a profile still fits the code, and has enough samples",
+    .details = "The build may have been optimized with any profile or none, but needs the flags\n"
+               "of 'sprofd flags'. The exit status is 1 if too little matches.",
+    .groups = {{options, 0}, {report_option_specs, FIELD(report)}},
+    .settings_size = sizeof(struct settings),
+    .run = run,
+};

@@ -1,0 +1,84 @@
+/* sprofd show: what is hot in a profile, in the terminal or as a page. */
+#include "base/output.h"
+#include "cli/commands.h"
+#include "cli/emit.h"
+#include "cli/message.h"
+#include "cli/report_options.h"
+#include "report/page.h"
+#include "report/view_report.h"
+
+struct settings {
+    const char *binary, *debug_file, *function, *html;
+    struct view_options view;
+    struct report_options report;
+};
+
+#define FIELD(name) offsetof(struct settings, name)
+
+static const struct option_spec options[] = {
+    {"binary", 0, "PATH", option_text, FIELD(binary), "the build that was profiled"},
+    {"debug-file", 0, "PATH", option_text, FIELD(debug_file), "its debug info, if it is stripped"},
+    {"function", 'f', "NAME", option_text, FIELD(function), "show this function line by line"},
+    {"html", 0, "FILE", option_text, FIELD(html), "write everything as one page, for a browser"},
+    {"source-dir", 0, "DIR", option_text, FIELD(view.source_folder),
+     "where the sources are, if they have moved"},
+    {"lto", 0, NULL, option_flag, FIELD(view.uses_lto),
+     "the next build uses link-time optimization"},
+    {0},
+};
+
+static struct error *write_view(const struct settings *settings, struct view *view, FILE *stream)
+{
+    size_t rows = report_rows(&settings->report);
+    SCOPED(vector_free) function_choice chosen = {0};
+    if (settings->function)
+        TRY(view_choose(view, settings->function, &chosen));
+    if (settings->html)
+        page_write(stream, view, profile_density(&view->subject->profile), ENOUGH_DENSITY);
+    else if (!settings->function)
+        (settings->report.json ? overview_print_json : overview_print)(stream, view, rows);
+    else if (settings->report.json)
+        functions_print_json(stream, view, &chosen);
+    else
+        functions_print(stream, view, &chosen, rows);
+    return NULL;
+}
+
+static struct error *show(struct settings *settings, const char *path)
+{
+    SCOPED(output_close) struct output output = {0};
+    TRY(output_open(&output, settings->html ? settings->html : settings->report.output));
+    SCOPED(subject_free) struct subject subject = subject_new();
+    TRY(subject_read(&subject, path));
+    if (settings->binary)
+        TRY(subject_open_build(&subject, settings->binary, settings->debug_file));
+    settings->view.with_sites = !settings->function;
+    settings->view.with_source = settings->function || settings->html;
+    SCOPED(view_free) struct view view = {0};
+    TRY(view_open(&view, &subject, settings->view));
+    TRY(write_view(settings, &view, output.stream));
+    return output_commit(&output);
+}
+
+static int run(const struct command *command, void *parsed, char **operands)
+{
+    struct settings *settings = parsed;
+    const struct report_options *report = &settings->report;
+    if (!operands[0] || operands[1])
+        return usage_error(command, "name one profile; 'sprofd convert' merges several");
+    if (settings->html && (settings->function || report->json || report->output || report->top))
+        return usage_error(command, "--html goes with none of --function, --json, --top and -o");
+    if (!settings->binary && (settings->debug_file || settings->view.source_folder))
+        return usage_error(command, "--debug-file and --source-dir need --binary");
+    return finish(show(settings, operands[0]));
+}
+
+const struct command show_command = {
+    .name = "show",
+    .usage = "[--binary PATH] [--function NAME] PROFILE\n[--binary PATH] --html FILE PROFILE",
+    .summary = "Show a profile's hot functions, indirect calls and source lines",
+    .details = "With --binary, it also finds the source, and the indirect calls with one target.",
+    .groups = {{options, 0}, {report_option_specs, FIELD(report)}},
+    .settings_size = sizeof(struct settings),
+    .run = run,
+};

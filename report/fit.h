@@ -1,0 +1,50 @@
+/* Whether a profile still fits a build: which of its functions are missing there or have changed,
+ * and which of its call sites. docs/reports.md gives the rules. */
+#pragma once
+
+#include "report/shift.h"
+
+enum function_fit {
+    FIT_MATCHED,
+    FIT_MISSING,
+    FIT_CHANGED,
+    FIT_KINDS,
+};
+
+enum change_cause {
+    CAUSE_NONE,
+    CAUSE_CHECKSUM,
+    CAUSE_SHIFTED,
+    CAUSE_LINES_GONE,
+    CAUSE_CALLS,
+};
+
+struct function_misfit {
+    const struct digest_function *function;
+    enum function_fit fit;
+    enum change_cause cause;
+    struct shift shift;
+};
+
+enum site_fault { CALL_MOVED, CALL_GONE, CALL_ADDED };
+
+struct site_misfit {
+    const struct digest_function *function;
+    struct location location;
+    enum site_fault fault;
+    const char *callee; /* the hottest; NULL for an indirect call that was added */
+    uint64_t calls;     /* for an added one, the count of its line */
+};
+
+struct fit {
+    uint64_t samples[FIT_KINDS];
+    size_t functions[FIT_KINDS];
+    size_t sites;                            /* that made calls, in functions that the build has */
+    VECTOR(struct function_misfit) misfits;  /* by falling samples */
+    VECTOR(struct site_misfit) site_misfits; /* by falling calls */
+};
+
+/* Judges the functions that have samples. The result points into the digest and the outline. */
+struct fit fit_of(const struct subject *subject, const struct digest *digest,
+                  const struct outline *outline);
+void fit_free(struct fit *fit);

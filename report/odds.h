@@ -1,0 +1,30 @@
+/* Where the branches of each source line go, and how often. A profile counts blocks, not branches,
+ * so a branch is known only if one of its two ways leads to a block that nothing else leads to. */
+#pragma once
+
+#include "report/listing.h"
+
+struct way {
+    uint32_t function; /* the number of its name in the profile */
+    uint32_t line;
+    uint32_t to_line; /* 0 if it leaves the function */
+    uint64_t count;
+};
+
+typedef VECTOR(struct way) way_list;
+
+/* Start one with odds_new. */
+struct odds {
+    const struct profile *profile;
+    uint32_t *node_of; /* by name: the node that counts for a compiled function, plus one */
+    way_list ways;
+};
+
+struct odds odds_new(const struct profile *profile);
+void odds_free(struct odds *odds);
+
+/* `names` are the profile's, for the listing's frames. */
+void odds_add(struct odds *odds, struct listing *listing, const uint32_t *names);
+
+/* Sorts the ways by function, line and destination, and adds up those that are alike. */
+void odds_finish(struct odds *odds);

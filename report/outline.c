@@ -1,0 +1,314 @@
+#include "report/outline.h"
+
+#include "base/number.h"
+#include "report/spelling.h"
+#include "symbolmap/names.h"
+
+struct known_name {
+    const char *name;
+    uint32_t number;
+};
+
+struct known_callee {
+    uint64_t elf_address;
+    struct function *function; /* NULL if none starts there */
+    struct spot spot;
+};
+
+struct read_function {
+    struct function *function;
+};
+
+struct reader {
+    struct outline *outline;
+    const struct profile *profile;
+    struct symbolizer *symbolizer;
+    const struct outline_observer *observer;
+    struct listing listing;
+    struct table names, callees, done;
+    VECTOR(uint32_t) frame_names;
+    uint64_t *checksums; /* by name: the profile's */
+    bool *is_sought;     /* by name: it has samples, and no copy of it was seen yet */
+    size_t sought;
+};
+
+static uint32_t number_of(struct reader *reader, const char *name)
+{
+    bool added;
+    struct known_name *known = table_insert(&reader->names, (const void *)&name, &added);
+    if (added)
+        known->number = spelling_find(reader->profile, name);
+    return known->number;
+}
+
+static struct outline_function *found(struct reader *reader, uint32_t number, const char *name)
+{
+    struct outline_function *function = &reader->outline->functions.items[number];
+    reader->sought -= reader->is_sought[number];
+    reader->is_sought[number] = false;
+    function->name = function->name ? function->name : name;
+    return function;
+}
+
+/* A function with several names, such as a constructor, may be in the profile under any. */
+static uint32_t number_of_function(struct reader *reader, struct function *function)
+{
+    struct symbolizer *symbolizer = reader->symbolizer;
+    uint32_t number = number_of(reader, function_origin(&symbolizer->functions, function)->name);
+    uint64_t start = function->ranges.items[0].low;
+    size_t count = 0;
+    const struct elf_symbol *symbols = elf_symbols_before(&symbolizer->symbols, start, &count);
+    for (size_t i = 0; number == NO_NAME && i < count && symbols->elf_address == start; i++)
+        number = number_of(reader, symbols[i].name);
+    return number;
+}
+
+static const struct known_callee *callee_at(struct reader *reader, uint64_t elf_address)
+{
+    bool added;
+    struct known_callee *known = table_insert(&reader->callees, &elf_address, &added);
+    if (!added)
+        return known;
+    struct functions *functions = &reader->symbolizer->functions;
+    struct function *function = function_at(functions, elf_address, NULL);
+    known->spot = (struct spot){.kind = SPOT_OTHER_BRANCH, .callee = NO_NAME};
+    if (!function || !function_starts_at(functions, function, elf_address))
+        return known;
+    known->function = function;
+    const char *name = function_origin(functions, function)->name;
+    size_t aliases = 0;
+    elf_symbols_before(&reader->symbolizer->symbols, elf_address, &aliases);
+    bool may_be_null = aliases > 1 || symbol_map_matches(&reader->symbolizer->map, name)->ambiguity;
+    uint32_t number = number_of_function(reader, function);
+    if (!name_is_branch_thunk(name) && !may_be_null && !strchr(name, '.'))
+        known->spot = (struct spot){{0}, SPOT_DIRECT_CALL, number, name};
+    return known;
+}
+
+static struct spot spot_of(struct reader *reader, const struct mark *mark)
+{
+    const struct listing *listing = &reader->listing;
+    struct flow flow = listing->instructions.items[mark->instruction].flow;
+    struct spot spot = {.callee = NO_NAME};
+    if (!mark->counts_calls || flow.kind == FLOW_PLAIN || flow.kind == FLOW_RETURN)
+        return spot;
+    if (!flow.target) {
+        spot.kind = flow.kind == FLOW_CALL ? SPOT_INDIRECT_CALL : SPOT_OTHER_BRANCH;
+        return spot;
+    }
+    bool stays = flow.kind != FLOW_CALL && range_map_find(&listing->layout.parts, flow.target);
+    return stays ? spot : callee_at(reader, flow.target)->spot;
+}
+
+static int compare_spots(const void *left, const void *right)
+{
+    const struct spot *a = left, *b = right;
+    if (a->location.offset != b->location.offset)
+        return ORDER(a->location.offset, b->location.offset);
+    if (a->location.discriminator != b->location.discriminator)
+        return ORDER(a->location.discriminator, b->location.discriminator);
+    return a->kind != b->kind ? ORDER(a->kind, b->kind) : ORDER(a->callee, b->callee);
+}
+
+static void sort_spots(struct outline_function *function)
+{
+    vector_sort(&function->spots, compare_spots);
+    size_t kept = 0;
+    vector_for_each (spot, &function->spots)
+        if (!kept || compare_spots(&function->spots.items[kept - 1], spot))
+            function->spots.items[kept++] = *spot;
+    function->spots.count = kept;
+}
+
+/* Most spots repeat one of the last few. */
+static void add_spot(struct reader *reader, uint32_t frame, struct location location,
+                     struct spot spot)
+{
+    enum { RECENT = 8 };
+    uint32_t number = reader->frame_names.items[frame];
+    if (number == NO_NAME)
+        return;
+    struct outline_function *function = &reader->outline->functions.items[number];
+    spot.location = location;
+    for (size_t i = function->spots.count; i && i + RECENT > function->spots.count; i--)
+        if (!compare_spots(&function->spots.items[i - 1], &spot))
+            return;
+    vector_push(&function->spots, spot);
+}
+
+static void add_declarations(struct reader *reader)
+{
+    vector_for_each (frame, &reader->listing.layout.frames) {
+        uint32_t number = frame == reader->listing.layout.frames.items
+                              ? number_of_function(reader, reader->listing.function)
+                              : number_of(reader, frame->name);
+        struct outline_function *function =
+            number == NO_NAME ? NULL : found(reader, number, frame->name);
+        if (function && !function->declared_line) {
+            function->declared_line = frame->declared_line;
+            function->file = frame->file;
+        }
+    }
+}
+
+static void add_frames(struct reader *reader)
+{
+    const struct listing *listing = &reader->listing;
+    reader->frame_names.count = 0;
+    vector_for_each (frame, &listing->frames) {
+        bool is_whole = !listing->probe_index && frame->parent == PROFILE_NO_PARENT;
+        uint32_t number = is_whole ? number_of_function(reader, listing->function)
+                                   : number_of(reader, frame->name);
+        vector_push(&reader->frame_names, number);
+        if (frame->parent != PROFILE_NO_PARENT)
+            add_spot(reader, frame->parent, frame->site,
+                     (struct spot){{0}, SPOT_INLINED_CALL, number, frame->name});
+        if (number == NO_NAME)
+            continue;
+        struct outline_function *function = found(reader, number, frame->name);
+        function->stands_alone |= frame->parent == PROFILE_NO_PARENT;
+        function->has_discriminators |= listing->has_discriminators;
+        function->has_profiled_checksum |= frame->checksum == reader->checksums[number];
+    }
+}
+
+static bool holds_sought_function(struct reader *reader)
+{
+    vector_for_each (frame, &reader->listing.layout.frames) {
+        uint32_t number = number_of(reader, frame->name);
+        if (number != NO_NAME && reader->is_sought[number])
+            return true;
+    }
+    return false;
+}
+
+static void read_function(struct reader *reader, struct function *function, bool only_if_sought)
+{
+    bool is_new;
+    table_insert(&reader->done, (const void *)&function, &is_new);
+    if (!is_new || function->unit == NO_UNIT)
+        return;
+    listing_begin(&reader->listing, function);
+    if (only_if_sought && !holds_sought_function(reader))
+        return;
+    listing_complete(&reader->listing);
+    add_declarations(reader);
+    add_frames(reader);
+    vector_for_each (mark, &reader->listing.marks)
+        add_spot(reader, mark->frame, mark->location, spot_of(reader, mark));
+    if (reader->observer)
+        reader->observer->see(reader->observer->context, &reader->listing,
+                              reader->frame_names.items);
+}
+
+typedef VECTOR(struct function *) function_list;
+
+static int compare_units(const void *left, const void *right)
+{
+    const struct function *const *a = left, *const *b = right;
+    return (*a)->unit != (*b)->unit ? ORDER((*a)->unit, (*b)->unit)
+                                    : ORDER((*a)->entry, (*b)->entry);
+}
+
+/* The functions that the profile names, or else all. */
+static function_list list_functions(struct reader *reader, bool all)
+{
+    function_list list = {0};
+    vector_for_each (symbol, &reader->symbolizer->symbols.functions) {
+        uint32_t number = all ? NO_NAME : number_of(reader, symbol->name);
+        if (number != NO_NAME)
+            found(reader, number, symbol->name);
+        else if (!all)
+            continue;
+        struct function *function =
+            function_at(&reader->symbolizer->functions, symbol->elf_address, NULL);
+        if (function)
+            vector_push(&list, function);
+    }
+    vector_sort(&list, compare_units);
+    return list;
+}
+
+static void note_profiled_functions(struct reader *reader)
+{
+    table_for_each (const struct profile_node, node, &reader->profile->nodes) {
+        uint32_t number = node->key.name;
+        reader->checksums[number] = MAX(reader->checksums[number], node->checksum);
+        reader->sought += node->total && !reader->is_sought[number];
+        reader->is_sought[number] |= node->total > 0;
+    }
+}
+
+/* The compiler describes even those functions that it has optimized away. */
+static void read_descriptors(struct reader *reader)
+{
+    for (uint32_t number = 0; number < reader->outline->functions.count; number++) {
+        const char *name = string_pool_text(&reader->profile->names, number);
+        uint64_t guid =
+            reader->profile->has_hashed_names ? strtoull(name, NULL, 10) : name_guid(name);
+        uint64_t checksum;
+        if (probe_index_describe(reader->outline->probe_index, guid, &name, &checksum))
+            found(reader, number, name)->has_profiled_checksum |=
+                checksum == reader->checksums[number];
+    }
+}
+
+/* A function can have been inlined into one that was never sampled. */
+static void read_functions(struct reader *reader)
+{
+    SCOPED(vector_free) function_list named = list_functions(reader, false);
+    vector_for_each (function, &named)
+        read_function(reader, *function, false);
+    if (reader->outline->probe_index)
+        read_descriptors(reader);
+    if (!reader->sought || reader->outline->probe_index)
+        return;
+    SCOPED(vector_free) function_list all = list_functions(reader, true);
+    for (size_t i = 0; i < all.count && reader->sought; i++)
+        read_function(reader, all.items[i], true);
+}
+
+struct error *outline_read(struct outline *outline, struct subject *subject,
+                           const struct outline_observer *observer)
+{
+    size_t count = subject->profile.names.strings.count;
+    *outline = (struct outline){
+        .functions = {memory_new(count + 1, sizeof(struct outline_function)), count, count}};
+    if (subject->profile.has_probes)
+        TRY(probe_index_open(subject->symbolizer, &outline->probe_index));
+    auto_free uint64_t *checksums = memory_new(count + 1, sizeof *checksums);
+    auto_free bool *is_sought = memory_new(count + 1, sizeof *is_sought);
+    struct reader reader = {outline,
+                            &subject->profile,
+                            subject->symbolizer,
+                            observer,
+                            .listing = {subject->symbolizer, outline->probe_index},
+                            .names = TABLE_OF(struct known_name, name),
+                            .callees = TABLE_OF(struct known_callee, elf_address),
+                            .done = TABLE_OF(struct read_function, function),
+                            .checksums = checksums,
+                            .is_sought = is_sought};
+    note_profiled_functions(&reader);
+    read_functions(&reader);
+    listing_free(&reader.listing);
+    table_free(&reader.names);
+    table_free(&reader.callees);
+    table_free(&reader.done);
+    vector_free(&reader.frame_names);
+
+    SCOPED(vector_free) VECTOR(const char *) names = {0};
+    vector_for_each (function, &outline->functions) {
+        sort_spots(function);
+        vector_push(&names, function->name);
+    }
+    spelling_restore(&subject->profile, names.items);
+    return symbolizer_failure(subject->symbolizer);
+}
+
+void outline_free(struct outline *outline)
+{
+    vector_for_each (function, &outline->functions)
+        vector_free(&function->spots);
+    vector_free(&outline->functions);
+    probe_index_free(outline->probe_index);
+}

@@ -1,0 +1,55 @@
+/* What a build says of each function that a profile names, over all of its copies, inlined or not:
+ * where it is declared, which locations have code, and what they call. */
+#pragma once
+
+#include "report/listing.h"
+#include "report/subject.h"
+
+enum spot_kind {
+    SPOT_CODE,
+    SPOT_INLINED_CALL,
+    SPOT_DIRECT_CALL,
+    SPOT_INDIRECT_CALL,
+    SPOT_OTHER_BRANCH, /* an indirect jump, or a call that no profile can name: may go anywhere */
+};
+
+struct spot {
+    struct location location;
+    enum spot_kind kind;
+    uint32_t callee;         /* the number of its name in the profile, or NO_NAME */
+    const char *callee_name; /* NULL unless the call is inlined or direct */
+};
+
+struct outline_function {
+    const char *name; /* NULL if the build lacks it */
+    struct source_file file;
+    uint32_t declared_line;
+    bool stands_alone; /* not all of its copies are inlined */
+    bool has_discriminators;
+    bool has_profiled_checksum;
+    VECTOR(struct spot) spots; /* by location; none without debug info */
+};
+
+struct outline {
+    VECTOR(struct outline_function) functions; /* by the number of their name in the profile */
+    struct probe_index *probe_index;
+};
+
+/* Sees each compiled function that was read, and the profile's name for each of its frames. */
+struct outline_observer {
+    void (*see)(void *context, struct listing *listing, const uint32_t *names);
+    void *context;
+};
+
+/* Also restores the profile's names, if they are hashes. The subject must have a build, and outlive
+ * the outline, which is to be freed even after a failure. `observer` may be NULL. */
+MUST_CHECK struct error *outline_read(struct outline *outline, struct subject *subject,
+                                      const struct outline_observer *observer);
+void outline_free(struct outline *outline);
+
+/* False for the offset of code without a line, and of a line above the declaration. */
+static inline bool is_in_body(const struct outline_function *function, uint32_t offset)
+{
+    uint32_t of_line_zero = -function->declared_line & PROFILE_MAX_OFFSET;
+    return offset <= PROFILE_MAX_OFFSET / 2 && (!offset || offset != of_line_zero);
+}

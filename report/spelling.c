@@ -1,0 +1,71 @@
+#include "report/spelling.h"
+
+#include <inttypes.h>
+
+#include "base/vector.h"
+#include "symbolmap/names.h"
+
+static uint32_t find_exactly(const struct profile *profile, const char *name, size_t length)
+{
+    char hash[sizeof "18446744073709551615"];
+    if (profile->has_hashed_names) {
+        auto_free char *start = string_format("%.*s", (int)length, name);
+        length = (size_t)snprintf(hash, sizeof hash, "%" PRIu64, name_guid(start));
+        name = hash;
+    }
+    uint32_t number = NO_NAME;
+    string_pool_find(&profile->names, name, length, &number);
+    return number;
+}
+
+/* `length` is set to that of the part which the profile has. */
+static uint32_t find_longest(const struct profile *profile, const char *name, size_t *length)
+{
+    *length = strlen(name);
+    uint32_t number = find_exactly(profile, name, *length);
+    if (number != NO_NAME || !strchr(name, '.'))
+        return number;
+    number = find_exactly(profile, name, *length = name_source_length(name));
+    return number != NO_NAME ? number
+                             : find_exactly(profile, name, *length = name_stripped_length(name));
+}
+
+uint32_t spelling_find(const struct profile *profile, const char *name)
+{
+    size_t length;
+    return find_longest(profile, name, &length);
+}
+
+void spelling_restore(struct profile *profile, const char *const *names)
+{
+    if (!profile->has_hashed_names)
+        return;
+    struct string_pool restored = {0};
+    for (uint32_t number = 0; number < profile->names.strings.count; number++) {
+        const char *name = names[number];
+        size_t length = 0;
+        /* A name that is itself one of the hashes would take that one's number. */
+        if (!name || find_longest(profile, name, &length) != number ||
+            string_pool_find(&profile->names, name, length, NULL)) {
+            name = string_pool_text(&profile->names, number);
+            length = strlen(name);
+        }
+        string_pool_add(&restored, name, length);
+    }
+    string_pool_free(&profile->names);
+    profile->names = restored;
+    profile->has_hashed_names = false;
+}
+
+void spelling_restore_from(struct profile *profile, const struct string_pool *candidates)
+{
+    if (!profile->has_hashed_names)
+        return;
+    auto_free const char **names = memory_new(profile->names.strings.count + 1, sizeof *names);
+    table_for_each (const struct pooled_string, candidate, &candidates->strings) {
+        uint32_t number = spelling_find(profile, candidate->text);
+        if (number != NO_NAME)
+            names[number] = candidate->text;
+    }
+    spelling_restore(profile, names);
+}

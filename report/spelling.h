@@ -1,0 +1,17 @@
+/* Finds names from elsewhere in a profile, which may lack their suffixes or hold only their MD5
+ * hashes. */
+#pragma once
+
+#include "loader/profile.h"
+
+#define NO_NAME UINT32_MAX
+
+/* The number of the profile's name for `name`, or NO_NAME. */
+uint32_t spelling_find(const struct profile *profile, const char *name);
+
+/* Replaces each hash by the name that it stands for, if `names` has that at its number. Numbers
+ * stay as they are. Hashes that are left count as plain names from then on. */
+void spelling_restore(struct profile *profile, const char *const *names);
+
+/* The same, with whichever strings of the pool fit. */
+void spelling_restore_from(struct profile *profile, const struct string_pool *candidates);

@@ -1,0 +1,96 @@
+#include "report/view.h"
+
+#include "symbolmap/demangle.h"
+
+struct observation {
+    struct view *view;
+    bool has_branch_counts; /* as timer samples have not */
+};
+
+static void observe(void *context, struct listing *listing, const uint32_t *names)
+{
+    const struct observation *observation = context;
+    if (observation->has_branch_counts)
+        odds_add(&observation->view->odds, listing, names);
+    if (listing->probe_index)
+        probe_lines_add(&observation->view->probe_lines, listing, names);
+}
+
+static struct error *read_source_facts(struct view *view, struct subject *subject,
+                                       const char *folder)
+{
+    view->odds = odds_new(&subject->profile);
+    view->paths = source_paths_of(subject->symbolizer->info);
+    view->texts = (struct source_texts){folder, subject->binary->path};
+    struct observation observation = {view, profile_has_calls(&subject->profile)};
+    TRY(outline_read(&view->outline, subject, &(struct outline_observer){observe, &observation}));
+    odds_finish(&view->odds);
+    probe_lines_finish(&view->probe_lines);
+    return NULL;
+}
+
+struct error *view_open(struct view *view, struct subject *subject, struct view_options options)
+{
+    *view = (struct view){subject};
+    struct profile *profile = &subject->profile;
+    if (subject->binary && options.with_source)
+        TRY(read_source_facts(view, subject, options.source_folder));
+    else if (subject->binary && profile->has_hashed_names)
+        TRY(outline_read(&view->outline, subject, NULL));
+    if (subject->binary && options.with_sites)
+        TRY(program_read(&view->program, subject->symbolizer, profile, options.uses_lto));
+    view->plan = options.with_sites ? plan_of(profile, subject->binary ? &view->program : NULL)
+                                    : (struct plan){tree_of(profile)};
+    view->digest = digest_of(&view->plan.tree);
+    return subject->binary ? symbolizer_failure(subject->symbolizer) : NULL;
+}
+
+void view_free(struct view *view)
+{
+    source_texts_free(&view->texts);
+    source_paths_free(&view->paths);
+    vector_free(&view->probe_lines);
+    odds_free(&view->odds);
+    outline_free(&view->outline);
+    digest_free(&view->digest);
+    plan_free(&view->plan);
+    program_free(&view->program);
+}
+
+const char *view_locations(const struct view *view)
+{
+    return view->subject->profile.has_probes ? "pseudo-probes" : "source lines";
+}
+
+static struct error *refuse_several(const char *name, const function_choice *near)
+{
+    auto_free char *first = name_demangled(near->items[0]->name, NAME_SHORT);
+    auto_free char *second = name_demangled(near->items[1]->name, NAME_SHORT);
+    return error_cure(error_new("%zu functions have '%s' in their names", near->count, name),
+                      "Give more of one. The hottest are '%s' and '%s'.", first, second);
+}
+
+struct error *view_choose(const struct view *view, const char *name, function_choice *chosen)
+{
+    SCOPED(vector_free) function_choice near = {0};
+    vector_for_each (function, &view->digest.hottest) {
+        auto_free char *full = name_demangled((*function)->name, NAME_FULL);
+        bool is_near = strstr(full, name);
+        auto_free char *shorter = is_near ? name_demangled((*function)->name, NAME_SHORT) : NULL;
+        if (!strcmp((*function)->name, name) ||
+            (is_near && (!strcmp(full, name) || !strcmp(shorter, name))))
+            vector_push(chosen, *function);
+        else if (is_near)
+            vector_push(&near, *function);
+    }
+    if (!chosen->count && near.count > 1)
+        return refuse_several(name, &near);
+    if (!chosen->count && near.count)
+        vector_push(chosen, near.items[0]);
+    if (chosen->count)
+        return NULL;
+    return error_cure(error_new("%s has no function '%s'", view->subject->name, name),
+                      view->subject->profile.has_hashed_names
+                          ? "It has only the MD5 hashes of its names; add --binary."
+                          : "Without --function, its hottest are listed.");
+}

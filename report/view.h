@@ -1,0 +1,43 @@
+/* All that `sprofd show` works out about a profile, for the terminal and for the page alike. */
+#pragma once
+
+#include "promote/plan.h"
+#include "report/digest.h"
+#include "report/odds.h"
+#include "report/outline.h"
+#include "report/probe_lines.h"
+#include "report/source_text.h"
+#include "symbolmap/source_path.h"
+
+struct view_options {
+    bool with_sites, uses_lto;
+    bool with_source;
+    const char *source_folder; /* may be NULL */
+};
+
+struct view {
+    const struct subject *subject;
+    struct program program;
+    struct plan plan; /* only its tree, unless sites were asked for */
+    struct digest digest;
+    /* The rest is empty unless there is a build and source was asked for. */
+    struct outline outline;
+    struct odds odds;
+    probe_line_list probe_lines;
+    struct source_paths paths;
+    struct source_texts texts;
+};
+
+/* The subject must outlive the view, which is to be freed even after a failure. */
+MUST_CHECK struct error *view_open(struct view *view, struct subject *subject,
+                                   struct view_options options);
+void view_free(struct view *view);
+
+/* As "source lines" or "pseudo-probes". */
+const char *view_locations(const struct view *view);
+
+typedef VECTOR(const struct digest_function *) function_choice;
+
+/* The functions with that name, mangled or not, or else the one whose name contains it. */
+MUST_CHECK struct error *view_choose(const struct view *view, const char *name,
+                                     function_choice *chosen);

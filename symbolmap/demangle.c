@@ -1,0 +1,53 @@
+#include "symbolmap/demangle.h"
+
+#include <setjmp.h>
+
+#include "base/vector.h"
+#include "symbolmap/names.h"
+
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+
+/* Each back reference in a mangled name can double its length. */
+enum { MAX_LENGTH = 16 << 10 };
+
+struct result {
+    jmp_buf too_long;
+    size_t length;
+    char text[MAX_LENGTH];
+};
+
+static void append(const char *piece, size_t length, void *context)
+{
+    struct result *result = context;
+    if (length > MAX_LENGTH - result->length)
+        longjmp(result->too_long, 1);
+    memcpy(result->text + result->length, piece, length);
+    result->length += length;
+}
+
+/* Rust goes first, since its legacy names are valid C++ names too. */
+static bool demangle(const char *name, int options, struct result *result)
+{
+    result->length = 0;
+    if (setjmp(result->too_long))
+        return false;
+    if (rust_demangle_callback(name, options, append, result))
+        return true;
+    result->length = 0;
+    return cplus_demangle_v3_callback(name, options, append, result);
+}
+
+char *name_demangled(const char *name, enum name_form form)
+{
+    if (*name != '_')
+        return string_copy(name);
+    size_t length = name_stripped_length(name);
+    const char *suffix = name + length, *unique = strstr(name, ".__uniq.");
+    auto_free char *bare = string_copy(name);
+    bare[unique ? (size_t)(unique - name) : length] = '\0';
+    struct result result;
+    return demangle(bare, form == NAME_FULL ? DMGL_PARAMS | DMGL_RET_DROP : 0, &result)
+               ? string_format("%.*s%s", (int)result.length, result.text, suffix)
+               : string_copy(name);
+}
