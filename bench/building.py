@@ -23,6 +23,8 @@ SHIFTS = (0, 16, 32, 48)
 class Build:
     program: Program
     folder: Path
+    objects: Sequence[Path] = ()  # With `flags`, what it was linked from.
+    flags: Sequence[Word] = ()
 
     def binary(self, turn: int = 0) -> Path:
         """The executable at the alignment whose turn it is."""
@@ -71,7 +73,8 @@ def link(program: Program, variant: str, objects: Sequence[Path], flags: Sequenc
             run(compiler, "-O2", padding, *objects, *flags, *program.libraries,
                 "-o", Build(program, folder).binary(turn), cwd=program.tree())
 
-    return Build(program, cached(f"bin/{program.name}/{variant}", [*objects, *flags], link_all))
+    folder = cached(f"bin/{program.name}/{variant}", [*objects, *flags], link_all)
+    return Build(program, folder, objects, flags)
 
 
 def build(

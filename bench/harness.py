@@ -86,12 +86,12 @@ def cached(name: str, inputs: Iterable[Word], fill: Callable[[Path], object]) ->
     return stamp.parent
 
 
-def selected_names(*choices: str) -> list[str]:
-    """The choices that ONLY names, or all of them."""
-    only = os.environ.get("ONLY", "").replace(",", " ").split()
+def selected_names(*choices: str, variable: str = "ONLY") -> list[str]:
+    """The choices that the environment variable names, or all of them."""
+    only = os.environ.get(variable, "").replace(",", " ").split()
     names = [name for name in choices if not only or name in only]
     if not names:
-        raise Failure(f"ONLY names none of: {', '.join(choices)}")
+        raise Failure(f"{variable} names none of: {', '.join(choices)}")
     return names
 
 
