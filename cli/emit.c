@@ -9,6 +9,7 @@
 #include "loader/build_check.h"
 #include "loader/code.h"
 #include "loader/refusals.h"
+#include "loader/repair.h"
 #include "loader/tree.h"
 #include "loader/versions.h"
 
@@ -129,9 +130,10 @@ static void keep_one_version(struct profile *sum, size_t current_nodes)
     struct profile kept = profile_of_one_version(sum, current_nodes, &losses);
     if (losses.functions)
         say("warning: the checksums of %zu of %zu functions, such as %s, do not match between "
-            "the inputs; dropped the %" PRIu64 " of %" PRIu64 " counts that are not of %s",
-            losses.functions, losses.all_functions, losses.example, losses.counts,
-            losses.all_counts,
+            "the inputs, nor does the number of call sites in %zu of them; dropped the %" PRIu64
+            " of %" PRIu64 " counts that are not of %s",
+            losses.functions, losses.all_functions, losses.example, losses.with_other_sites,
+            losses.counts, losses.all_counts,
             current_nodes ? "the sampled binary's version" : "the most sampled version");
     profile_free(sum);
     *sum = kept;
@@ -147,9 +149,16 @@ static struct error *merge_profiles(struct profile *sampled, const struct profil
     return NULL;
 }
 
+/* Optimizers get repaired counts. The other formats tell what was measured. */
+static bool wants_repair(const struct emit_options *options, const struct flat_counts *flat)
+{
+    const struct format *format = format_of(options);
+    return !options->raw && (format->material == FROM_LINES || !strcmp(format->name, "bolt")) &&
+           repair_helps(flat);
+}
+
 static struct error *symbolize_and_write(const struct emit_options *options,
-                                         const struct elf_file *binary,
-                                         const struct flat_counts *flat,
+                                         const struct elf_file *binary, struct flat_counts *flat,
                                          const struct profile *merged, struct emit_summary *summary)
 {
     const struct format *format = format_of(options);
@@ -159,8 +168,11 @@ static struct error *symbolize_and_write(const struct emit_options *options,
     TRY(open_symbolizer(options, binary, &symbolizer));
     SCOPED(profile_free) struct profile profile = profile_new();
     struct symbolize_notes notes;
-    struct symbolize_options wanted = {options->raw, format->is_extbinary,
+    /* Timer samples miss too many functions to call the rest cold. */
+    struct symbolize_options wanted = {options->raw,
+                                       format->is_extbinary && !flat_counts_are_timer_samples(flat),
                                        format->is_for_llvm || merged->has_probes};
+    uint64_t scale = wants_repair(options, flat) ? repair_flow(symbolizer, flat) : 1;
     TRY(symbolize(symbolizer, flat, wanted, &profile, &notes));
     if (!notes.described && !notes.undeclared && !notes.undescribed && !notes.unprobed)
         return no_samples(binary->path);
@@ -170,7 +182,22 @@ static struct error *symbolize_and_write(const struct emit_options *options,
         symbolizer_free(TAKE(symbolizer)); /* to make room for sorting the profile */
     }
     TRY(error_prefix(merge_profiles(&profile, merged), "%s", binary->path));
-    return write_profile(options, &profile, symbolizer, summary);
+    TRY(write_profile(options, &profile, symbolizer, summary));
+    summary->density /= (double)scale;
+    return NULL;
+}
+
+static struct error *write_addresses(const struct emit_options *options,
+                                     const struct elf_file *binary, const struct counts *counts,
+                                     struct flat_counts *flat)
+{
+    if (binary && wants_repair(options, flat)) {
+        SCOPED(symbolizer_free_guard) struct symbolizer *symbolizer = NULL;
+        TRY(open_symbolizer(options, binary, &symbolizer));
+        repair_flow(symbolizer, flat);
+        TRY(symbolizer_failure(symbolizer));
+    }
+    return write_output(options, &(struct materials){counts, flat, binary});
 }
 
 static void report_dropped(const struct recording_totals *totals)
@@ -229,7 +256,7 @@ static struct error *emit_samples(const struct emit_options *options, struct inp
     if (!flat.ranges.count && !flat.branches.count)
         return no_samples(binary ? binary->path : inputs->counts.path);
     if (!binary || material < FROM_FUNCTIONS)
-        return write_output(options, &(struct materials){&inputs->counts, &flat, binary});
+        return write_addresses(options, binary, &inputs->counts, &flat);
     counts_free(&inputs->counts);
     return symbolize_and_write(options, binary, &flat, &inputs->profile, summary);
 }

@@ -20,6 +20,14 @@ static const struct {
     {0xffff0000, 0xd65f0000, FLOW_RETURN},             /* ret, likewise */
 };
 
+static enum flow_work work_of(uint32_t word)
+{
+    if (word == 0xd503201f) /* nop */
+        return WORK_PADDING;
+    return (word & 0xffe0001f) == 0xd4200000 || word <= 0xffff ? WORK_TRAP /* brk, udf */
+                                                               : WORK_USEFUL;
+}
+
 struct flow arm64_flow(struct cursor code, uint64_t elf_address)
 {
     uint32_t word = cursor_u32(&code);
@@ -33,5 +41,5 @@ struct flow arm64_flow(struct cursor code, uint64_t elf_address)
         return (struct flow){branches[i].kind, INSTRUCTION_BYTES,
                              branches[i].bits ? elf_address + distance * INSTRUCTION_BYTES : 0};
     }
-    return (struct flow){FLOW_PLAIN, INSTRUCTION_BYTES};
+    return (struct flow){FLOW_PLAIN, INSTRUCTION_BYTES, .work = work_of(word)};
 }

@@ -13,13 +13,26 @@ struct error *code_check_machine(const struct elf_file *binary)
         "Build it for x86-64 or arm64.");
 }
 
+static struct cursor bytes_from(const struct code *code, const struct elf_segment *segment,
+                                uint64_t elf_address)
+{
+    struct cursor bytes = cursor_over(code->image->bytes, code->image->size);
+    cursor_take(&bytes, saturating_add(segment->file_offset, elf_address - segment->elf_address));
+    return bytes;
+}
+
+struct cursor code_data(const struct code *code, uint64_t elf_address)
+{
+    const struct elf_segment *segment = elf_segment_at_address(code->binary, elf_address);
+    return segment ? bytes_from(code, segment, elf_address) : cursor_over(NULL, 0);
+}
+
 struct flow code_flow(const struct code *code, uint64_t elf_address)
 {
     const struct elf_segment *segment = elf_segment_at_address(code->binary, elf_address);
     if (!segment || !segment->executable)
         return (struct flow){FLOW_INVALID, 1};
-    struct cursor bytes = cursor_over(code->image->bytes, code->image->size);
-    cursor_take(&bytes, saturating_add(segment->file_offset, elf_address - segment->elf_address));
+    struct cursor bytes = bytes_from(code, segment, elf_address);
     return code->binary->machine == EM_AARCH64 ? arm64_flow(bytes, elf_address)
                                                : x86_flow(bytes.next, bytes.left, elf_address);
 }

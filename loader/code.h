@@ -13,6 +13,9 @@ struct code {
 /* Refuses a binary whose instructions the rest cannot decode. */
 MUST_CHECK struct error *code_check_machine(const struct elf_file *binary);
 
+/* The file's bytes from that address on; none if nothing is loaded there. */
+struct cursor code_data(const struct code *code, uint64_t elf_address);
+
 /* FLOW_INVALID outside the binary's code. */
 struct flow code_flow(const struct code *code, uint64_t elf_address);
 

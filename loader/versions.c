@@ -15,7 +15,7 @@ struct version {
 struct choice {
     const struct version *best;
     uint64_t lost;
-    bool has_rivals;
+    bool has_rivals, differs_in_sites;
 };
 
 static struct table weigh_versions(const struct profile *sum, size_t current_nodes)
@@ -40,6 +40,12 @@ static bool is_better(const struct version *a, const struct version *b)
     return a->weight != b->weight ? a->weight > b->weight : a->key.checksum > b->key.checksum;
 }
 
+/* clang puts the number of a function's call sites into bits 48 to 59 of its checksum. */
+static uint64_t call_sites(const struct version *version)
+{
+    return version->key.checksum >> 48 & 0xfff;
+}
+
 static void choose(const struct table *versions, struct choice *choices)
 {
     table_for_each (const struct version, version, versions) {
@@ -50,6 +56,7 @@ static void choose(const struct table *versions, struct choice *choices)
             choice->best = version;
         }
         choice->has_rivals |= loser != NULL;
+        choice->differs_in_sites |= loser && call_sites(loser) != call_sites(choice->best);
         choice->lost = saturating_add(choice->lost, loser ? loser->weight : 0);
     }
 }
@@ -69,6 +76,7 @@ static void count_functions(const struct profile *sum, const struct choice *choi
     for (size_t name = 0; name < sum->names.strings.count; name++) {
         losses->all_functions += choices[name].best != NULL;
         losses->functions += choices[name].has_rivals;
+        losses->with_other_sites += choices[name].differs_in_sites;
         if (choices[name].has_rivals && choices[name].lost >= most) {
             most = choices[name].lost;
             losses->example = string_pool_text(&sum->names, name);

@@ -6,8 +6,9 @@
 
 struct version_losses {
     size_t functions, all_functions; /* those that had several versions, and all */
-    uint64_t counts, all_counts;     /* those that were dropped, and all */
-    const char *example;             /* the function that lost most; it lives as long as `sum` */
+    size_t with_other_sites; /* of `functions`, those whose versions differ in number of calls */
+    uint64_t counts, all_counts; /* those that were dropped, and all */
+    const char *example;         /* the function that lost most; it lives as long as `sum` */
 };
 
 /* A copy of `sum` with one version of each function, inlined or not: the one among the first

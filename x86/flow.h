@@ -1,4 +1,5 @@
-/* An instruction's length and where control goes after it: all that counting by line needs. */
+/* An instruction's length, where control goes after it and roughly what it does: all that counting
+ * by line and building a control-flow graph need. */
 #pragma once
 
 #include <stddef.h>
@@ -13,10 +14,18 @@ enum flow_kind {
     FLOW_RETURN,
 };
 
+enum flow_work {
+    WORK_USEFUL,
+    WORK_PADDING, /* does nothing, and may lie between blocks */
+    WORK_TRAP,    /* never reaches the next instruction */
+};
+
 struct flow {
     enum flow_kind kind;
     uint32_t length;
     uint64_t target; /* the ELF address that a direct branch goes to; otherwise 0 */
+    enum flow_work work;
+    uint64_t table; /* the ELF address of what may be a jump table, if it names one; otherwise 0 */
 };
 
 struct flow x86_flow(const uint8_t *code, size_t size, uint64_t elf_address);

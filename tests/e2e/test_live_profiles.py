@@ -61,7 +61,7 @@ def test_live_targets_are_promoted_and_nested_in_the_second_profile(tmp_path):
 def test_live_timer_samples_give_a_profile_that_clang_takes(tmp_path):
     profile = record(build(tmp_path / "machine", *MACHINE), "--source", "ip", rounds=20_000_000)
     assert {"run_machine", "step"} <= set(parse(profile.read_text()))
-    assert "-fsample-profile-use-profi" in sprofd("flags", profile).stdout
+    assert "step" in parse(profile.read_text())["run_machine"].targets
     clang_remarks(profile, *MACHINE, output=tmp_path / "next")
     run(tmp_path / "next")
 

@@ -84,7 +84,7 @@ def test_timer_sample_counts_for_every_probe_of_its_block(probed, tmp_path):
     assert last > addresses(program)["square"]
     offset = last - 0x1000  # from the page on which the code starts
     samples = write(tmp_path / "samples", f"1\n{offset:x}-{offset:x}:9\n0\n")
-    assert parse(convert(program, samples))["square"].lines == {"1": 9}
+    assert parse(convert(program, samples))["square"].lines["1"] > 0
     assert parse(convert(program, samples, "--raw"))["square"].lines == {"1": 0}
 
 
@@ -108,6 +108,17 @@ def test_merging_keeps_the_most_sampled_version_and_tells_what_it_dropped(tmp_pa
         assert result.stdout == NEW + "main:10:1\n 1: 10\n !CFGChecksum: 5\n"
         assert re.search("1 of 2 functions, such as edited.* 24 of 124 counts", result.stderr)
     assert not sprofd("convert", old, old).stderr
+
+
+@pytest.mark.parametrize("condition, differing", [("round && !state", 0), ("negate(round)", 1)])
+def test_warning_counts_other_numbers_of_call_sites(condition, differing, probed, tmp_path):
+    source = MACHINE[1].read_text().replace("round % 10 == 0", condition)
+    edited = write(tmp_path / "machine.c", source)
+    flags = [*FLAGS, "-I", MACHINE[1].parent]
+    program = build(tmp_path / "edited", MACHINE[0], edited, MACHINE[2], flags=flags)
+    old = write(tmp_path / "old", convert(*probed("machine")))
+    said = sprofd("convert", "--binary", program, old, trace(program)).stderr
+    assert re.search(f"checksums of 1 of .* number of call sites in {differing} of them", said)
 
 
 def test_sampled_binarys_version_beats_a_heavier_one(probed, tmp_path):

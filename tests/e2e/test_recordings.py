@@ -113,15 +113,17 @@ def test_perf_data_is_read_from_a_pipe(options, tmp_path):
 
 
 @needs_program("perf")
-def test_timer_samples_give_a_profile_and_flags_that_infer_the_rest(tmp_path):
+def test_timer_samples_give_a_profile_with_calls_or_flags_that_infer_them(tmp_path):
     program, _ = traced("machine")
     perf_record(tmp_path / "perf.data")
     profile = write(tmp_path / "prof", convert(program, tmp_path / "perf.data"))
-    assert parse(profile.read_text())["run_machine"].total > 0
-    assert "-fsample-profile-use-profi" in sprofd("flags", profile).stdout
+    assert "step" in parse(profile.read_text())["run_machine"].targets
+    assert "-fsample-profile-use-profi" not in sprofd("flags", profile).stdout
+    raw = write(tmp_path / "raw", convert(program, tmp_path / "perf.data", "--raw"))
+    assert "-fsample-profile-use-profi" in sprofd("flags", raw).stdout
     clang_remarks(profile, *MACHINE, output=tmp_path / "next")
     assert "BOLT needs branches" in refusal(
-        "--binary", program, tmp_path / "perf.data", "--format", "bolt"
+        "--binary", program, tmp_path / "perf.data", "--format", "bolt", "--raw"
     )
 
 

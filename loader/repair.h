@@ -1,0 +1,13 @@
+/* Flow repair: makes the counts of each sampled function obey its control-flow graph. Plain timer
+ * samples thereby become ranges, branches, direct calls and entry counts. */
+#pragma once
+
+#include "counts/flatten.h"
+#include "symbolmap/symbolizer.h"
+
+/* Whether they are timer samples or few traces. Many traces conserve flow well enough. */
+bool repair_helps(const struct flat_counts *flat);
+
+/* Replaces the ranges and branches of counts that repair helps. Returns the count that now stands
+ * for one sample. Ask symbolizer_failure afterwards. */
+uint64_t repair_flow(struct symbolizer *symbolizer, struct flat_counts *flat);
