@@ -13,6 +13,7 @@ from bench.programs import Program
 
 CLANG = "clang-19"
 CLANGXX = "clang++-19"
+PLAIN = "plain"
 
 # Where code falls within a cache line moves a result by several percent. These shifts, in bytes,
 # put every 16-byte-aligned function at each of its possible places.
@@ -44,19 +45,23 @@ def compile_objects(
     program: Program, variant: str, flags: Sequence[str], profiles: Sequence[Path] = ()
 ) -> list[Path]:
     """Compiles at -O2 with `flags`. `profiles` are the files that those flags name."""
-    tree = program.tree()
-    options = ["-O2", "-w", *program.flags, *(f for f in flags if not f.startswith("-Wl,"))]
-    settings = digest_of([run(CLANG, "--version").stdout, *options, *profiles])
+    tree, version = program.tree(), run(CLANG, "--version").stdout
+    plain = ["-O2", "-w", *program.flags]
+    special = [*plain, *(flag for flag in flags if not flag.startswith("-Wl,"))]
+    for_busy = (variant, special, digest_of([version, *special, *profiles]))
+    for_idle = (PLAIN, plain, digest_of([version, *plain]))
     announce = functools.cache(lambda: progress(f"building {program.name}: {variant}"))
 
     def compile_one(source: Path) -> Path:
+        is_idle = any(map(source.match, program.idle_sources))
+        owner, options, digest = for_idle if is_idle else for_busy
+
         def fill(folder: Path) -> None:
             announce()
             run(compiler_for([source]), *options, "-c", source, "-o", folder / "code.o", cwd=tree)
 
-        name = f"{source.parent.name}-{source.name}"
-        inputs: list[Word] = [settings, source]
-        return cached(f"objects/{program.name}/{variant}/{name}", inputs, fill) / "code.o"
+        name = f"objects/{program.name}/{owner}/{source.parent.name}-{source.name}"
+        return cached(name, [digest, source], fill) / "code.o"
 
     return in_parallel(compile_one, program.source_files())
 
@@ -84,7 +89,7 @@ def build(
 
 
 def plain_build(program: Program) -> Build:
-    return build(program, "plain")
+    return build(program, PLAIN)
 
 
 def profilable_build(program: Program) -> Build:

@@ -28,6 +28,7 @@ class Program:
     training: str = "training"
     timed: str = "timed"
     write_inputs: Callable[[Path], None] | None = None  # Then a job is a path in that folder.
+    idle_sources: tuple[str, ...] = ()  # No job needs these, so all builds share the -O2 objects.
     is_large: bool = False  # A build takes many minutes.
 
     def tree(self) -> Path:
@@ -152,8 +153,16 @@ PROGRAMS = {
                    "-Ilibdecnumber/dpd", "-Iobj/libdecnumber", "-Ilibbacktrace"),
             libraries=("obj/gcc/libfixed.a", "obj/libcpp/libcpp.a",
                        "obj/libbacktrace/.libs/libbacktrace.a", "obj/libiberty/libiberty.a",
-                       "obj/libdecnumber/libdecnumber.a", "-lmpc", "-lmpfr", "-lgmp", "-lz"),
+                       "obj/libdecnumber/libdecnumber.a", "-lmpc", "-lmpfr", "-lgmp", "-lz",
+                       "-no-pie"),
             write_inputs=c_files.write,
+            idle_sources=(
+                "dwarf2out.cc", "*ctf*", "btf*", "dbx*", "*omp-*", "c-omp.cc", "*san.cc", "san*",
+                "graphite*", "sel-sched*", "modulo-sched.cc", "lto-*", "*streamer*", "reload*",
+                "trans-mem.cc", "*test*", "print-*", "*-pretty-print.cc", "read-*", "godump.cc",
+                "c-ada-spec.cc", "gimple-parser.cc", "gimple-loop-*", "tree-parloops.cc",
+                "early-remat.cc", "auto-profile.cc", "var-tracking.cc", "tree-nested.cc",
+                "ipa-devirt.cc", "tree-vect-slp-patterns.cc", "tree-vect-loop-manip.cc"),
             is_large=True,
         ),
     )
