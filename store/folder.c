@@ -68,7 +68,8 @@ static void note_damaged(struct folder *folder, const char *name)
 static void set_aside(struct folder *folder, struct flush_range range, const struct error *cause)
 {
     struct segment_name name = segment_name(range.first, range.last, "damaged");
-    int failed = renameat(folder->fd, segment_name(range.first, range.last, "segment").text,
+    int failed = folder->read_only ||
+                 renameat(folder->fd, segment_name(range.first, range.last, "segment").text,
                           folder->fd, name.text);
     if (!failed)
         note_damaged(folder, name.text);
@@ -96,7 +97,7 @@ static struct error *list_segments(struct folder *folder, range_list *ranges)
             vector_push(ranges, range);
         else if (!strcmp(ending, "damaged"))
             note_damaged(folder, entry->d_name);
-        else if (!strcmp(ending, "partial"))
+        else if (!strcmp(ending, "partial") && !folder->read_only)
             unlinkat(folder->fd, entry->d_name, 0);
     }
     return errno ? error_system(errno, "cannot read %s", folder->path) : NULL;
@@ -126,10 +127,28 @@ static struct error *load_segment(struct folder *folder, struct flush_range rang
     return NULL;
 }
 
+/* A listing may miss a file that appears meanwhile, and yet show a later one. A second listing is
+ * complete up to the last flush of the first. */
+static struct error *list_again(struct folder *folder, range_list *ranges)
+{
+    uint64_t highest = 0;
+    vector_for_each (range, ranges)
+        highest = MAX(highest, range->last);
+    SCOPED(vector_free) range_list again = {0};
+    TRY(list_segments(folder, &again));
+    ranges->count = 0;
+    vector_for_each (range, &again)
+        if (range->last <= highest)
+            vector_push(ranges, *range);
+    return NULL;
+}
+
 struct error *folder_load(struct folder *folder)
 {
     SCOPED(vector_free) range_list ranges = {0};
     TRY(list_segments(folder, &ranges));
+    if (folder->read_only)
+        TRY(list_again(folder, &ranges));
     vector_sort(&ranges, compare_ranges);
     /* What covers a leftover must be on disk before the leftover goes. */
     if (fsync(folder->fd))
@@ -138,7 +157,8 @@ struct error *folder_load(struct folder *folder)
     for (size_t i = 0; i < ranges.count; i++) {
         struct flush_range range = ranges.items[i];
         if (range.last <= loaded_through) {
-            unlinkat(folder->fd, segment_name(range.first, range.last, "segment").text, 0);
+            if (!folder->read_only)
+                unlinkat(folder->fd, segment_name(range.first, range.last, "segment").text, 0);
             continue;
         }
         bool covers_others = i + 1 < ranges.count && ranges.items[i + 1].last <= range.last;
@@ -147,7 +167,7 @@ struct error *folder_load(struct folder *folder)
             loaded_through = range.last;
         else if (error->code == EBADMSG)
             set_aside(folder, range, error);
-        else
+        else if (error->code != ENOENT || !folder->read_only) /* it has just expired */
             return TAKE(error);
     }
     return NULL;

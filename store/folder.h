@@ -21,6 +21,7 @@ struct folder {
     segment_list segments; /* in the order of their flushes */
     VECTOR(struct damaged_file) damaged;
     uint64_t last_flush; /* the highest in any name */
+    bool read_only;      /* for a reader beside the daemon, who holds the lock of the marks */
 };
 
 struct segment_name {
@@ -30,7 +31,8 @@ struct segment_name {
 /* Creates the folder if it is missing, and locks it until every copy of `fd` is closed. */
 MUST_CHECK struct error *folder_lock(const char *path, int *fd);
 
-/* Fills in the lists. Removes leftovers, and sets damaged files aside. */
+/* Fills in the lists. Removes leftovers and sets damaged files aside or, if the folder is read
+ * only, passes over them. */
 MUST_CHECK struct error *folder_load(struct folder *folder);
 
 struct segment_name segment_name(uint64_t first_flush, uint64_t last_flush, const char *ending);

@@ -37,33 +37,35 @@ static struct error *begin(struct job *job, const struct moment *now)
     return NULL;
 }
 
-static struct error *commit(struct job *job, struct segment **made)
+static struct error *complete(struct job *job)
 {
     TRY(segment_writer_finish(&job->writer, &job->period));
     if (fsync(job->fd))
         return error_system(errno, "cannot write %s", job->path);
-    SCOPED(segment_release_guard) struct segment *segment = NULL;
-    struct error *error = segment_open(job->fd, job->path, &segment);
-    if (error) {
+    struct error *error = segment_open(job->fd, job->path, &job->whole);
+    if (error)
         error->code = EIO; /* no input is at fault */
-        return error;
-    }
-    if (renameat(job->folder->fd, file_name(job, "partial").text, job->folder->fd,
-                 file_name(job, "segment").text))
-        return error_system(errno, "cannot write %s", job->path);
-    segment->first_flush = job->first_flush;
-    segment->last_flush = job->last_flush;
-    *made = TAKE(segment);
-    return NULL;
+    return error;
 }
 
-struct error *job_step(struct job *job, const struct moment *now, struct segment **made)
+struct error *job_step(struct job *job, const struct moment *now)
 {
     if (!job->merge)
         return begin(job, now);
     bool done = false;
     TRY(merge_step(job->merge, &done));
-    return done ? commit(job, made) : NULL;
+    return done ? complete(job) : NULL;
+}
+
+struct error *job_commit(struct job *job, struct segment **made)
+{
+    if (renameat(job->folder->fd, file_name(job, "partial").text, job->folder->fd,
+                 file_name(job, "segment").text))
+        return error_system(errno, "cannot write %s", job->path);
+    job->whole->first_flush = job->first_flush;
+    job->whole->last_flush = job->last_flush;
+    *made = TAKE(job->whole);
+    return NULL;
 }
 
 void job_free(struct job *job)
@@ -72,6 +74,7 @@ void job_free(struct job *job)
         return;
     unlinkat(job->folder->fd, file_name(job, "partial").text, 0);
     close_guard(&job->fd);
+    segment_release(job->whole);
     merge_free(job->merge);
     segment_writer_free(&job->writer);
     segment_list_free(&job->inputs);

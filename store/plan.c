@@ -1,18 +1,14 @@
 #include "store/plan.h"
 
-#include "base/clock.h"
-
-#define HOUR (3600 * SECOND)
-#define DAY (24 * HOUR)
-
 /* Segments that end in the same span of the wall clock become one, when the last is this old. */
 static const struct level {
     uint64_t span_ns, min_age_ns;
 } levels[] = {{DAY, DAY}, {HOUR, 0}};
 
+/* `a` comes first. */
 static bool same_span(const struct segment *a, const struct segment *b, uint64_t span_ns)
 {
-    return moment_same_boot(&a->period.end, &b->period.end) &&
+    return !a->ends_at_mark && moment_same_boot(&a->period.end, &b->period.end) &&
            a->period.end.wall_ns / span_ns == b->period.end.wall_ns / span_ns;
 }
 

@@ -36,6 +36,7 @@ struct segment {
     struct period period;
     uint64_t index_offset, index_checksum;
     uint64_t first_flush, last_flush; /* the flushes that it holds; 0 while it is in memory */
+    bool ends_at_mark;                /* so it must not be joined with the next: see marks.h */
 };
 
 struct totals {

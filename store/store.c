@@ -15,6 +15,13 @@ static void count_damage(void *context, const struct error *error)
     store->report(store->report_context, error);
 }
 
+struct marks store_marks(const struct store *store)
+{
+    struct marks marks = {0};
+    error_free(marks_read(&store->folder, &marks));
+    return marks;
+}
+
 struct error *store_open(int fd, const char *path, const struct store_limits *limits,
                          damage_reporter *report, void *context, struct store **store)
 {
@@ -24,6 +31,8 @@ struct error *store_open(int fd, const char *path, const struct store_limits *li
                              .report = report,
                              .report_context = context};
     TRY(folder_load(&opened->folder));
+    error_free(marks_prepare(&opened->folder)); /* a full disk must not keep the daemon down */
+    opened->folder.last_flush = MAX(opened->folder.last_flush, store_marks(opened).claimed);
     *store = TAKE(opened);
     return NULL;
 }
@@ -101,6 +110,11 @@ static void begin_compaction(struct store *store, const struct moment *now)
     if (store->compaction)
         return;
     const segment_list *segments = &store->folder.segments;
+    struct marks marks = store_marks(store);
+    vector_for_each (segment, segments)
+        (*segment)->ends_at_mark =
+            segment + 1 < segments->items + segments->count &&
+            marks_divide(&marks, (*segment)->last_flush, segment[1]->last_flush);
     struct segment_run run =
         plan_compaction(segments, now, store->limits.disk_bytes / LARGEST_FILE_DIVISOR);
     if (!run.count)
@@ -138,9 +152,11 @@ static int compare_segments(const void *left, const void *right)
 
 /* Puts a job's file in the place of its inputs. Their files go only once the new name is on disk;
  * if they stay, the next start sees that they are covered. */
-static struct error *install(struct store *store, const struct job *job, struct segment *made)
+static struct error *install(struct store *store, struct job *job)
 {
     struct folder *folder = &store->folder;
+    struct segment *made = NULL;
+    TRY(job_commit(job, &made));
     int code = fsync(folder->fd) ? errno : 0;
     vector_for_each (input, &job->inputs) {
         if (!(*input)->first_flush)
@@ -156,15 +172,23 @@ static struct error *install(struct store *store, const struct job *job, struct 
     return code ? error_system(code, "cannot sync %s", folder->path) : NULL;
 }
 
+/* An upload may have set a mark since the compaction was planned, or be about to. */
+static bool may_install(const struct store *store, const struct job *compaction, int *lock)
+{
+    auto_error struct error *error = marks_lock(&store->folder, false, lock);
+    struct marks marks = store_marks(store);
+    return (!error || error->code != EWOULDBLOCK) &&
+           !marks_divide(&marks, compaction->first_flush, compaction->last_flush);
+}
+
 struct error *store_step(struct store *store, const struct moment *now)
 {
     bool flushing = store->flush;
     struct job **slot = flushing ? &store->flush : &store->compaction;
     if (!*slot)
         return NULL;
-    struct segment *made = NULL;
-    auto_error struct error *error = job_step(*slot, now, &made);
-    if (!error && !made)
+    auto_error struct error *error = job_step(*slot, now);
+    if (!error && !(*slot)->whole)
         return NULL;
 
     SCOPED(job_free_guard) struct job *job = TAKE(*slot);
@@ -172,7 +196,10 @@ struct error *store_step(struct store *store, const struct moment *now)
         store_set_aside(store, merge_culprit(job->merge), error);
         return NULL;
     }
-    if (error || (error = install(store, job, made))) {
+    auto_close int lock = -1;
+    if (!error && !flushing && !may_install(store, job, &lock))
+        return NULL;
+    if (error || (error = install(store, job))) {
         store->counters.failed_writes++;
         return TAKE(error);
     }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "store/job.h"
+#include "store/marks.h"
 
 struct store_limits {
     uint64_t disk_bytes;
@@ -55,5 +56,8 @@ MUST_CHECK struct error *store_flush(struct store *store, const struct moment *n
 
 /* Takes a segment in which a reader found damage out of use. */
 void store_set_aside(struct store *store, struct segment *segment, const struct error *cause);
+
+/* How far upload has come. Zero if it never ran, or if the marks cannot be read. */
+struct marks store_marks(const struct store *store);
 
 uint64_t store_unflushed_bytes(const struct store *store);

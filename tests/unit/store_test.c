@@ -290,7 +290,8 @@ TEST(every_flushed_count_is_there_exactly_once_after_200_kills)
     volatile struct progress *progress =
         mmap(NULL, sizeof *progress, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     uint64_t seed = 3, in_flush = 0, in_compaction = 0;
-    for (int round = 0; round < 200; round++) {
+    /* On a loaded machine, nearly all kills fall within a flush's fsync. */
+    for (int round = 0; round < 200 || (!in_compaction && round < 5000); round++) {
         uint64_t before = progress->begun;
         pid_t child = fork();
         if (!child) {
