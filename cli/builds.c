@@ -88,9 +88,9 @@ static int compare_by_traces(const void *a, const void *b)
                  counts_traces(&((const struct sampled_build *)a)->counts));
 }
 
-static const char *path_of(const struct sampled_build *build)
+static const char *path_of(const struct counts *counts)
 {
-    return build->counts.path ? build->counts.path : "unnamed";
+    return counts->path ? counts->path : "unnamed";
 }
 
 static struct error *not_sampled(const char *name, const build_list *builds)
@@ -100,7 +100,7 @@ static struct error *not_sampled(const char *name, const build_list *builds)
     for (size_t i = 0; i < builds->count && i < BUILDS_NAMED; i++, lead = ",") {
         auto_free char *before = error->message;
         error->message =
-            string_format("%s%s %s (%" PRIu64 ")", before, lead, path_of(&builds->items[i]),
+            string_format("%s%s %s (%" PRIu64 ")", before, lead, path_of(&builds->items[i].counts),
                           counts_traces(&builds->items[i].counts));
     }
     return error_cure(error, "Choose a file with --binary, write all with --all DIR, or sample "
@@ -116,9 +116,10 @@ static const char *main_source(const struct counts *counts)
     return source_names[most->source];
 }
 
-static void report(const struct emit_options *options, const struct counts *counts,
-                   const char *path, const struct emit_summary *summary)
+void builds_report(const struct emit_options *options, const struct counts *counts,
+                   const struct emit_summary *summary)
 {
+    const char *path = path_of(counts);
     double shortfall = (double)ENOUGH_DENSITY / MAX(summary->density, 0.05);
     auto_free char *verdict =
         !summary->for_compiler ? string_copy("")
@@ -146,7 +147,7 @@ struct error *builds_write_one(const struct emit_options *options,
 {
     struct emit_summary summary = {0};
     TRY(emit_counts(options, &build->counts, binary ? binary : build->file, &summary));
-    report(options, &build->counts, path_of(build), &summary);
+    builds_report(options, &build->counts, &summary);
     return NULL;
 }
 
@@ -154,12 +155,22 @@ struct error *builds_write_one(const struct emit_options *options,
 static char *path_in_folder(const struct output_options *options, const build_list *builds,
                             const struct sampled_build *build)
 {
-    const char *name = basename(path_of(build)), *extension = emit_extension(&options->emit);
+    const char *name = basename(path_of(&build->counts)),
+               *extension = emit_extension(&options->emit);
     vector_for_each (other, builds)
-        if (other != build && !strcmp(basename(path_of(other)), name))
+        if (other != build && !strcmp(basename(path_of(&other->counts)), name))
             return string_format("%s/%s-%.*s%s", options->all, name, SHORT_ID_DIGITS,
                                  build_id_hex(&build->counts.build_id).text, extension);
     return string_format("%s/%s%s", options->all, name, extension);
+}
+
+struct error *builds_unless_skipped(struct error *error)
+{
+    if (!error || (error->code && error->code != ENODATA && error->code != ENOENT))
+        return error;
+    say("skipped: %s", error->message);
+    error_free(error);
+    return NULL;
 }
 
 static struct error *write_all(const struct output_options *options, const build_list *builds)
@@ -169,12 +180,9 @@ static struct error *write_all(const struct output_options *options, const build
         auto_free char *path = path_in_folder(options, builds, build);
         struct emit_options one = options->emit;
         one.output = path;
-        auto_error struct error *error = builds_write_one(&one, build, NULL);
-        if (error && error->code && error->code != ENODATA && error->code != ENOENT)
-            return TAKE(error);
-        if (error)
-            say("skipped: %s", error->message);
+        struct error *error = builds_write_one(&one, build, NULL);
         written += !error;
+        TRY(builds_unless_skipped(error));
     }
     return written ? NULL
                    : error_cure(error_new("none of the sampled files gave a profile"),
@@ -185,7 +193,8 @@ static struct error *write_all(const struct output_options *options, const build
 static const struct sampled_build *find_by_name(const build_list *builds, const char *name)
 {
     vector_for_each (build, builds)
-        if (!strcmp(path_of(build), name) || !strcmp(basename(path_of(build)), name))
+        if (!strcmp(path_of(&build->counts), name) ||
+            !strcmp(basename(path_of(&build->counts)), name))
             return build;
     return NULL;
 }

@@ -45,3 +45,10 @@ MUST_CHECK struct error *builds_write(const struct output_options *options,
 MUST_CHECK struct error *builds_write_one(const struct emit_options *options,
                                           const struct sampled_build *build,
                                           const struct elf_file *binary);
+
+/* Says what was written of these counts, and what to do next. */
+void builds_report(const struct emit_options *options, const struct counts *counts,
+                   const struct emit_summary *summary);
+
+/* For --all: an error that concerns one file alone is told and freed, and any other returned. */
+MUST_CHECK struct error *builds_unless_skipped(struct error *error);

@@ -1,5 +1,5 @@
 /* sprofd dump: writes the profile of a process, a binary or a service, from what the daemon has
- * collected or by sampling now. */
+ * collected, from a fleet's bucket, or by sampling now. */
 #include <errno.h>
 
 #include "base/clock.h"
@@ -8,6 +8,7 @@
 #include "cli/history.h"
 #include "cli/message.h"
 #include "cli/process.h"
+#include "cli/releases.h"
 #include "cli/sampling.h"
 
 #define DEFAULT_OVERHEAD 5
@@ -19,6 +20,7 @@ struct dump_settings {
     uint64_t since_ns, duration_ns;
     struct output_options output;
     struct sampling_options sampling;
+    struct release_options fleet;
 };
 
 static const struct option_spec dump_option_specs[] = {
@@ -28,7 +30,7 @@ static const struct option_spec dump_option_specs[] = {
     {"service", 0, "NAME", option_text, offsetof(struct dump_settings, service),
      "the service to profile, as 'sprofd list' names it"},
     {"since", 0, "TIME", option_duration, offsetof(struct dump_settings, since_ns),
-     "use only the daemon's counts of the last TIME, such as 24h"},
+     "use only the counts of the last TIME, such as 24h"},
     {0},
 };
 
@@ -67,6 +69,9 @@ static bool samples_now(const struct dump_settings *settings)
 
 static struct error *dump(const struct dump_settings *settings)
 {
+    if (settings->fleet.remote.url)
+        return releases_dump(&settings->fleet, settings->service, settings->since_ns,
+                             &settings->output);
     bool now = samples_now(settings);
     if (needs_own_sampler(settings) || (now && !geteuid()))
         return sample_now(settings);
@@ -88,31 +93,43 @@ static const char *conflict_in(const struct dump_settings *settings)
         return "--duration and the options of sampling need --pid";
     if (samples_now(settings) && settings->since_ns)
         return "--since does not go with --duration or the options of sampling";
-    return output_options_conflict(&settings->output);
+    if (settings->fleet.remote.url && settings->pid)
+        return "--pid does not go with --from";
+    if (settings->fleet.remote.url && settings->output.emit.debug_file &&
+        !settings->output.emit.binary)
+        return "with --from, --debug-file needs --binary";
+    return release_options_conflict(&settings->fleet) ?: output_options_conflict(&settings->output);
 }
 
 static int run(const struct command *command, void *settings, char **operands)
 {
     const char *conflict = conflict_in(settings);
-    if (operands[0])
-        return usage_error(command, "unexpected '%s'", operands[0]);
-    return conflict ? usage_error(command, "%s", conflict) : finish(dump(settings));
+    int status = operands[0] ? usage_error(command, "unexpected '%s'", operands[0])
+                 : conflict  ? usage_error(command, "%s", conflict)
+                             : finish(dump(settings));
+    remote_options_free(&((struct dump_settings *)settings)->fleet.remote);
+    return status;
 }
 
 const struct command dump_command = {
     .name = "dump",
     .usage = "--pid PID [--duration TIME | --since TIME] [-o FILE] [--binary PATH | --all DIR]\n"
              "--binary PATH [--since TIME] [-o FILE]\n"
-             "--service NAME [--since TIME] [-o FILE] [--binary PATH | --all DIR]",
+             "--service NAME [--since TIME] [-o FILE] [--binary PATH | --all DIR]\n"
+             "--from URL --binary PATH [--service NAME] [--since TIME] [-o FILE]\n"
+             "--from URL --service NAME [--builds DIR] [--since TIME] [-o FILE | --all DIR]",
     .summary = "Write the profile of a process, a binary or a service",
     .details =
         "With a daemon, it answers at once from what was collected. With --duration, or with\n"
         "no daemon, it samples the process now: by default for 10s, at up to 5% of its CPU\n"
-        "time. Ctrl-C writes what there is.",
+        "time. Ctrl-C writes what there is. With --from, it adds up a fleet's counts: a service's\n"
+        "newest builds are merged, and a build with no samples gets its predecessors'.",
     .groups = {{dump_option_specs, 0},
                {emit_option_specs, offsetof(struct dump_settings, output.emit)},
                {all_option_specs, offsetof(struct dump_settings, output)},
-               {sampling_option_specs, offsetof(struct dump_settings, sampling)}},
+               {sampling_option_specs, offsetof(struct dump_settings, sampling)},
+               {release_option_specs, offsetof(struct dump_settings, fleet)},
+               {remote_option_specs, offsetof(struct dump_settings, fleet.remote)}},
     .settings_size = sizeof(struct dump_settings),
     .run = run,
 };

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/signalfd.h>
 
+#include "cli/archive.h"
 #include "cli/message.h"
 #include "cli/process.h"
 #include "cli/sampling.h"
@@ -27,17 +28,6 @@ static void dump_free(struct dump *dump)
         elf_file_free(*file);
     vector_free(&dump->files);
     builds_free(&dump->builds);
-}
-
-/* The file at `path` if it is this build, or else NULL. */
-static struct elf_file *open_if_build(const char *path, const struct build_id *id)
-{
-    SCOPED(elf_file_free_guard) struct elf_file *file = NULL;
-    struct build_id found = {0};
-    auto_error struct error *error = elf_file_open(path, &file);
-    return error || (error = elf_file_identity(file, &found)) || !build_id_equal(&found, id)
-               ? NULL
-               : TAKE(file);
 }
 
 /* Looks where the build was seen: within the process's root first, if there is a process. */

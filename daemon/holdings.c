@@ -3,9 +3,9 @@
 #include "base/number.h"
 #include "daemon/service.h"
 
-/* A million ranges run cover the hot code of most programs. Fewer do where the same few ranges
- * come up again and again, which shows in how well the counts pack. */
-enum { ENOUGH_SAMPLES = 1000000, ENOUGH_SAMPLES_PER_BYTE = 20 };
+/* Fewer samples do where the same few ranges come up again and again, which shows in how well the
+ * counts pack. */
+enum { ENOUGH_SAMPLES_PER_BYTE = 20 };
 
 struct position {
     struct label key; /* a build id alone, or with a service */
@@ -69,14 +69,19 @@ static int compare_services(const void *left, const void *right)
     return a->cpu_ns != b->cpu_ns ? ORDER(b->cpu_ns, a->cpu_ns) : strcmp(a->name, b->name);
 }
 
+void holdings_sort(holding_list *builds)
+{
+    vector_sort(builds, compare_builds);
+    vector_for_each (build, builds)
+        vector_sort(&build->services, compare_services);
+}
+
 struct error *holdings_fetch(const struct client_call *call, holding_list *builds)
 {
     SCOPED(gathering_free)
     struct gathering gathering = {.positions = TABLE_OF(struct position, key)};
     TRY(client_records(call, gather, &gathering));
-    vector_sort(&gathering.builds, compare_builds);
-    vector_for_each (build, &gathering.builds)
-        vector_sort(&build->services, compare_services);
+    holdings_sort(&gathering.builds);
     *builds = gathering.builds;
     gathering.builds = (holding_list){0};
     return NULL;
@@ -102,10 +107,8 @@ void holdings_free(holding_list *builds)
 json_t *query_parameters(bool by_process, const struct build_id *id, const char *service,
                          uint64_t since_ns)
 {
-    auto_free char *name =
-        service ? string_format("%.*s", (int)service_name_length(service), service) : NULL;
-    return json_pack("{s:b,s:s*,s:o*,s:o*}", "process", by_process, "buildId",
-                     id ? build_id_hex(id).text : NULL, "service",
-                     name ? json_plain_text(name) : NULL, "since",
+    auto_free char *name = service_as_stored(service);
+    return json_pack("{s:b,s:s*,s:s*,s:o*}", "process", by_process, "buildId",
+                     id ? build_id_hex(id).text : NULL, "service", name, "since",
                      since_ns ? json_count(since_ns) : NULL);
 }

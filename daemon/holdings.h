@@ -3,6 +3,9 @@
 
 #include "daemon/client.h"
 
+/* A million ranges run cover the hot code of most programs. */
+enum { ENOUGH_SAMPLES = 1000000 };
+
 struct service_share {
     char *name;
     uint64_t cpu_ns;
@@ -16,12 +19,17 @@ struct holding {
     uint64_t stored_bytes;
     VECTOR(struct service_share) services; /* by descending CPU time */
     struct counts counts;                  /* empty in a list */
+    size_t hosts;                          /* 0 unless it is a fleet's */
+    uint64_t end_ns;                       /* of a fleet's counts, by the wall clock */
 };
 
 /* By descending CPU time. Zeroed, it is empty. */
 typedef VECTOR(struct holding) holding_list;
 
 MUST_CHECK struct error *holdings_fetch(const struct client_call *call, holding_list *builds);
+
+/* Puts the builds, and the services of each, in order. */
+void holdings_sort(holding_list *builds);
 
 /* How many samples a good profile of the build would take: a rule of thumb that needs no counts. */
 uint64_t holding_samples_wanted(const struct holding *holding);

@@ -23,6 +23,13 @@ size_t service_name_length(const char *name)
     return length_without(name, ".service");
 }
 
+char *service_as_stored(const char *name)
+{
+    auto_free char *bare =
+        name ? string_format("%.*s", (int)service_name_length(name), name) : NULL;
+    return bare ? plain_text(bare) : NULL;
+}
+
 static bool is_container(const char *cgroup)
 {
     for (size_t i = 0; i < ARRAY_SIZE(container_marks); i++)
@@ -65,7 +72,7 @@ char *service_name(const struct settings *settings, const char *cgroup, const ch
     return plain_text(raw);
 }
 
-static bool is_listed(const struct word_list *patterns, const char *name)
+bool service_is_listed(const struct word_list *patterns, const char *name)
 {
     for_each_word (pattern, patterns)
         if (matches(pattern, name))
@@ -77,6 +84,6 @@ bool service_is_kept(const struct settings *settings, const char *cgroup, const 
 {
     if (!*cgroup && *settings->exclude.words)
         return false;
-    return (!*settings->include.words || is_listed(&settings->include, name)) &&
-           !is_listed(&settings->exclude, name);
+    return (!*settings->include.words || service_is_listed(&settings->include, name)) &&
+           !service_is_listed(&settings->exclude, name);
 }

@@ -6,9 +6,14 @@
 /* The length of a unit's name without its ".service". */
 size_t service_name_length(const char *name);
 
+/* A name that a user typed, as counts are filed under it. NULL gives NULL. The caller frees it. */
+char *service_as_stored(const char *name);
+
 /* The systemd service that holds `cgroup`, or else the name of the `executable`; then renamed as
  * the settings say. Both may be empty. The result is plain text, and the caller frees it. */
 char *service_name(const struct settings *settings, const char *cgroup, const char *executable);
+
+bool service_is_listed(const struct word_list *patterns, const char *name);
 
 /* With an empty `cgroup`, the name may be wrong: then nothing is kept that might be excluded. */
 bool service_is_kept(const struct settings *settings, const char *cgroup, const char *name);

@@ -10,6 +10,8 @@
 #include "base/quantity.h"
 #include "counts/counts.h"
 #include "daemon/service.h"
+#include "fleet/labels.h"
+#include "fleet/place.h"
 
 #define MIB (UINT64_C(1) << 20)
 
@@ -153,6 +155,56 @@ static struct error *parse_rename(const char *text, void *field)
                                              "Write one pair on a line, such as: web@* web");
 }
 
+static struct error *parse_text(const char *text, void *field)
+{
+    if (*(char *)field)
+        return error_cure(error_new("it is already set"), "Keep one of the two lines.");
+    if (strpbrk(text, "\"'"))
+        return error_cure(error_new("the value holds a quote"), "Write it without quotes.");
+    snprintf(field, SETTING_TEXT_SIZE, "%s", text);
+    return NULL;
+}
+
+static struct error *parse_destination(const char *text, void *field)
+{
+    TRY(parse_text(text, field));
+    if (!*text)
+        return NULL;
+    SCOPED(place_free) struct place place = {0};
+    TRY(place_parse(text, &place));
+    return place.bucket || *place.path == '/'
+               ? NULL
+               : error_cure(error_new("'%s' is neither a bucket nor a full path", text),
+                            "Give s3://BUCKET/PREFIX, or a folder that starts with /.");
+}
+
+static struct error *parse_endpoint(const char *text, void *field)
+{
+    TRY(parse_text(text, field));
+    return *text ? endpoint_check(text) : NULL;
+}
+
+static struct error *parse_region(const char *text, void *field)
+{
+    TRY(parse_text(text, field));
+    return *text ? region_check(text) : NULL;
+}
+
+static struct error *parse_labels(const char *text, void *field)
+{
+    TRY(parse_patterns(text, field));
+    SCOPED(vector_free) label_list labels = {0};
+    for_each_word (word, (const struct word_list *)field)
+        TRY(labels_add(&labels, word));
+    return NULL;
+}
+
+static struct error *parse_floor(const char *text, void *field)
+{
+    *(uint64_t *)field = 0;
+    return strcmp(text, "0") != 0 && strcmp(text, "0s") != 0 ? parse_duration(text, field) : NULL;
+}
+
 #define FIELD(name) offsetof(struct settings, name)
 
 const struct setting setting_table[] = {
@@ -182,6 +234,19 @@ const struct setting setting_table[] = {
      "The longest that a user may have a process sampled with dump --duration."},
     {"access", "on-demand-users", "2", parse_users, FIELD(on_demand_users),
      "How many users may do so at once, one process each; 0 turns it off."},
+    {"upload", "to", "", parse_destination, FIELD(upload.to),
+     "Where 'sprofd upload' sends counts: s3://BUCKET/PREFIX, or a folder."},
+    {"upload", "services", "", parse_patterns, FIELD(upload.services),
+     "Shell patterns of the services whose counts are sent; none turns upload off."},
+    {"upload", "floor", "10s", parse_floor, FIELD(upload.floor_ns),
+     "A build is sent once the store holds this much of its CPU time in those services."},
+    {"upload", "labels", "", parse_labels, FIELD(upload.labels),
+     "NAME=VALUE pairs that describe this host, for dump --label."},
+    {"upload", "host", "", parse_text, FIELD(upload.host),
+     "This host's name in the bucket, if not its host name."},
+    {"upload", "endpoint", "", parse_endpoint, FIELD(upload.endpoint),
+     "The URL of an S3-compatible store, if not AWS."},
+    {"upload", "region", "", parse_region, FIELD(upload.region), "The bucket's region."},
     {0},
 };
 

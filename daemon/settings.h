@@ -9,7 +9,12 @@
 
 #define DEFAULT_SETTINGS_PATH "/etc/sprofd.conf"
 
-enum { SETTINGS_MAX_BYTES = 64 << 10, WORD_LIST_SIZE = 2048, GROUP_NAME_SIZE = 64 };
+enum {
+    SETTINGS_MAX_BYTES = 64 << 10,
+    WORD_LIST_SIZE = 2048,
+    GROUP_NAME_SIZE = 64,
+    SETTING_TEXT_SIZE = 200
+};
 
 /* Words, each followed by a NUL byte. An empty word ends them. */
 struct word_list {
@@ -18,6 +23,15 @@ struct word_list {
 
 #define for_each_word(word, list)                                                                  \
     for (const char *word = (list)->words; *word; word += strlen(word) + 1)
+
+/* Only `sprofd upload` acts on these. A text that is not set is empty. */
+struct upload_settings {
+    char to[SETTING_TEXT_SIZE], endpoint[SETTING_TEXT_SIZE], region[SETTING_TEXT_SIZE];
+    char host[SETTING_TEXT_SIZE];
+    struct word_list services; /* patterns */
+    struct word_list labels;   /* NAME=VALUE */
+    uint64_t floor_ns;
+};
 
 struct settings {
     double cpu_percent;
@@ -30,11 +44,12 @@ struct settings {
     char group[GROUP_NAME_SIZE];
     gid_t group_id; /* not from the file: the supervisor looks it up */
     uint64_t on_demand_ns, on_demand_users;
+    struct upload_settings upload;
 };
 
 struct setting {
     const char *section, *name; /* a NULL section ends the table */
-    const char *default_value;  /* empty for a list, whose lines add up */
+    const char *default_value;  /* empty if there is none; the lines of a list add up */
     struct error *(*parse)(const char *text, void *field);
     size_t offset;
     const char *help;

@@ -1,0 +1,32 @@
+/* Finds the binaries of earlier releases by their build ids: docs/fleet.md says where. */
+#pragma once
+
+#include "cli/emit.h"
+
+struct archived_file {
+    struct build_id id;
+    char *path;
+};
+
+/* Start one with its `folder`, which may be NULL or missing, and zeroes. */
+struct archive {
+    const char *folder;
+    bool is_scanned;
+    VECTOR(struct archived_file) files;
+};
+
+/* Also a scope guard. */
+void archive_free(struct archive *archive);
+
+struct found_build {
+    struct elf_file *binary; /* the caller frees it */
+    const char *debug_file; /* NULL if emit finds the debug info; it lives as long as the archive */
+};
+
+/* A copy of the build that can give the format of `options`. It ran at `path`. */
+MUST_CHECK struct error *archive_find(struct archive *archive, const struct build_id *id,
+                                      const char *path, const struct emit_options *options,
+                                      struct found_build *found);
+
+/* The file at `path` if it is this build, or else NULL. */
+struct elf_file *open_if_build(const char *path, const struct build_id *id);

@@ -1,0 +1,296 @@
+#include "fleet/aws.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ini.h>
+#include <jansson.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <strings.h>
+#include <sys/wait.h>
+
+#include "base/input.h"
+
+#define SYSTEMD_CREDENTIAL "sprofd.aws"
+#define WHITE_SPACE " \t\r\n"
+
+enum {
+    MAX_FILE_BYTES = 1 << 20,
+    MAX_LINE_BYTES = 1 << 16,
+    PROCESS_TIMEOUT_SECONDS = 60,
+    REFRESH_MARGIN_SECONDS = 60,
+};
+
+const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+/* The first value stays. A secret that was pasted or read from a file often ends in a newline. */
+static void offer(char **field, const char *value)
+{
+    if (*field || !value)
+        return;
+    value += strspn(value, WHITE_SPACE);
+    int length = (int)strlen(value);
+    while (length && strchr(WHITE_SPACE, value[length - 1]))
+        length--;
+    if (length)
+        *field = string_format("%.*s", length, value);
+}
+
+static const char *profile_name(void)
+{
+    return variable("AWS_PROFILE") ?: "default";
+}
+
+static int on_entry(void *context, const char *section, const char *name, const char *value)
+{
+    struct aws_profile *profile = context;
+    const struct {
+        const char *name;
+        char **field;
+    } entries[] = {
+        {"aws_access_key_id", &profile->key_id},
+        {"aws_secret_access_key", &profile->secret},
+        {"aws_session_token", &profile->token},
+        {"credential_process", &profile->process},
+        {"region", &profile->region},
+        {"endpoint_url", &profile->endpoint},
+    };
+    auto_free char *title = NULL;
+    offer(&title, strncmp(section, "profile ", 8) ? section : section + 8);
+    for (size_t i = 0; title && i < ARRAY_SIZE(entries); i++)
+        if (!strcmp(title, profile_name()) && !strcasecmp(name, entries[i].name))
+            offer(entries[i].field, value);
+    return 1;
+}
+
+/* inih's limits are global. A session token is longer than its usual line. */
+static int parse_long_lines(const char *text, struct aws_profile *profile)
+{
+    int max_line = ini_max_line;
+    bool multiline = ini_allow_multiline;
+    char *comment_prefixes = ini_inline_comment_prefixes;
+    ini_max_line = MAX_LINE_BYTES;
+    ini_allow_multiline = false;
+    ini_inline_comment_prefixes = "#;";
+    int bad_line = ini_parse_string(text, on_entry, profile);
+    ini_max_line = max_line;
+    ini_allow_multiline = multiline;
+    ini_inline_comment_prefixes = comment_prefixes;
+    return bad_line;
+}
+
+static struct error *read_file(const char *path, struct aws_profile *profile)
+{
+    SCOPED(input_close) struct input input = {0};
+    auto_error struct error *error = input_open(&input, path);
+    if (error)
+        return error->code == ENOENT || error->code == ENOTDIR ? NULL : TAKE(error);
+    struct cursor content;
+    TRY(input_rest(&input, MAX_FILE_BYTES, &content));
+    auto_free char *text =
+        string_format("%.*s", (int)content.left, content.left ? (const char *)content.next : "");
+    if (strlen(text) != content.left || (strchr(text, '\r') && !strchr(text, '\n')))
+        return error_cure(error_new("%s holds NUL bytes or bare carriage returns", path),
+                          "Save it as UTF-8 text with LF or CRLF line ends.");
+    int bad_line = parse_long_lines(text, profile);
+    return bad_line ? error_cure(error_new("%s:%d: the line is neither [profile] nor name = value",
+                                           path, bad_line),
+                                 "Correct it, or put # before it.")
+                    : NULL;
+}
+
+/* Credentials come whole from one origin. */
+static void merge(struct aws_profile *profile, const struct aws_profile *more, const char *origin)
+{
+    offer(&profile->region, more->region);
+    offer(&profile->endpoint, more->endpoint);
+    if (profile->origin || (!more->key_id && !more->secret && !more->process))
+        return;
+    profile->origin = string_copy(origin);
+    offer(&profile->key_id, more->key_id);
+    offer(&profile->secret, more->secret);
+    offer(&profile->token, more->token);
+    offer(&profile->process, more->key_id ? NULL : more->process);
+}
+
+static struct error *merge_file(struct aws_profile *profile, const char *named, const char *folder,
+                                const char *name)
+{
+    if (!named && !folder)
+        return NULL;
+    auto_free char *path = named ? string_copy(named) : string_format("%s/%s", folder, name);
+    SCOPED(aws_profile_free) struct aws_profile more = {0};
+    TRY(read_file(path, &more));
+    merge(profile, &more, path);
+    return NULL;
+}
+
+static bool is_printable(const char *text)
+{
+    while (text && *text > ' ' && *text < 0x7f)
+        text++;
+    return !text || !*text;
+}
+
+/* They go into headers. */
+static struct error *check_keys(const struct aws_profile *profile)
+{
+    if (!profile->key_id || !profile->secret)
+        return error_cure(error_new("the credentials in %s lack the %s", profile->origin,
+                                    profile->key_id ? "secret access key" : "access key id"),
+                          "Give both.");
+    if (!is_printable(profile->key_id) || !is_printable(profile->secret) ||
+        !is_printable(profile->token) || strpbrk(profile->key_id, "\"'"))
+        return error_cure(error_new("the credentials in %s hold a space, a quote or a character "
+                                    "that is not ASCII",
+                                    profile->origin),
+                          "Copy them again, without quotes.");
+    return NULL;
+}
+
+struct error *aws_profile_read(struct aws_profile *profile)
+{
+    SCOPED(aws_profile_free) struct aws_profile found = {0};
+    SCOPED(aws_profile_free) struct aws_profile given = {0};
+    offer(&given.key_id, variable("AWS_ACCESS_KEY_ID"));
+    offer(&given.secret, variable("AWS_SECRET_ACCESS_KEY"));
+    offer(&given.token, variable("AWS_SESSION_TOKEN"));
+    offer(&given.region, variable("AWS_REGION") ?: variable("AWS_DEFAULT_REGION"));
+    offer(&given.endpoint, variable("AWS_ENDPOINT_URL_S3") ?: variable("AWS_ENDPOINT_URL"));
+    merge(&found, &given, "the environment");
+    const char *home = variable("HOME");
+    TRY(merge_file(&found, NULL, variable("CREDENTIALS_DIRECTORY"), SYSTEMD_CREDENTIAL));
+    TRY(merge_file(&found, variable("AWS_SHARED_CREDENTIALS_FILE"), home, ".aws/credentials"));
+    TRY(merge_file(&found, variable("AWS_CONFIG_FILE"), home, ".aws/config"));
+    if (!found.origin)
+        return error_cure(
+            error_new("there are no credentials for the profile '%s'", profile_name()),
+            "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or put keys or a "
+            "credential_process in ~/.aws/credentials or, for the units, in "
+            "/etc/credstore/" SYSTEMD_CREDENTIAL ".");
+    if (!found.process)
+        TRY(check_keys(&found));
+    *profile = found;
+    found = (struct aws_profile){0};
+    return NULL;
+}
+
+/* What it says on standard error may be secret too, so that goes nowhere. */
+static pid_t start_process(const char *command, int output)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    posix_spawnattr_t attributes;
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    pid_t pid = -1;
+    errno = posix_spawn(&pid, "/bin/sh", &actions, &attributes,
+                        (char *[]){"sh", "-c", (char *)command, NULL}, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return pid;
+}
+
+/* False if it stalls or says too much. */
+static bool read_answer(int fd, struct buffer *answer)
+{
+    while (answer->count < MAX_FILE_BYTES &&
+           poll(&(struct pollfd){fd, POLLIN}, 1, PROCESS_TIMEOUT_SECONDS * 1000) > 0) {
+        char piece[4096];
+        ssize_t got = read(fd, piece, sizeof piece);
+        if (got <= 0)
+            return !got;
+        buffer_append(answer, piece, (size_t)got);
+    }
+    return false;
+}
+
+static struct error *run_process(const char *command, struct buffer *answer)
+{
+    int ends[2], status = 0;
+    if (pipe2(ends, O_CLOEXEC))
+        return error_system(errno, "cannot be run");
+    auto_close int reading = ends[0];
+    pid_t pid = start_process(command, ends[1]);
+    close(ends[1]);
+    if (pid < 0)
+        return error_system(errno, "cannot be run");
+    bool ended = read_answer(reading, answer);
+    if (!ended)
+        kill(pid, SIGKILL);
+    waitpid(pid, &status, 0);
+    if (!ended)
+        return error_new("it wrote too much, or nothing for %d s", PROCESS_TIMEOUT_SECONDS);
+    return status ? error_new("it failed with status %d",
+                              WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status))
+                  : NULL;
+}
+
+/* RFC 3339. */
+static bool parse_expiry(const char *text, time_t *expires)
+{
+    struct tm time = {0};
+    const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &time);
+    rest = rest ? strptime(rest + strspn(rest, ".0123456789"), "%z", &time) : NULL;
+    long offset = time.tm_gmtoff;
+    *expires = timegm(&time) - offset;
+    return rest;
+}
+
+static struct error *ask_process(struct aws_profile *profile)
+{
+    SCOPED(vector_free) struct buffer answer = {0};
+    TRY(run_process(profile->process, &answer));
+    json_auto_t *json = json_loadb((const char *)answer.items, answer.count, 0, NULL);
+    const char *expiry = json_string_value(json_object_get(json, "Expiration"));
+    if (json_integer_value(json_object_get(json, "Version")) != 1)
+        return error_new("it wrote no JSON object with \"Version\": 1");
+    profile->expires = 0;
+    if (expiry && !parse_expiry(expiry, &profile->expires))
+        return error_new("its Expiration is not a time such as 2030-01-31T12:00:00Z");
+    offer(&profile->key_id, json_string_value(json_object_get(json, "AccessKeyId")));
+    offer(&profile->secret, json_string_value(json_object_get(json, "SecretAccessKey")));
+    offer(&profile->token, json_string_value(json_object_get(json, "SessionToken")));
+    return check_keys(profile);
+}
+
+static void forget_keys(struct aws_profile *profile)
+{
+    free(TAKE(profile->key_id));
+    free(TAKE(profile->secret));
+    free(TAKE(profile->token));
+}
+
+struct error *aws_profile_refresh(struct aws_profile *profile)
+{
+    bool lasts = !profile->expires || profile->expires > time(NULL) + REFRESH_MARGIN_SECONDS;
+    if (!profile->process || (profile->key_id && lasts))
+        return NULL;
+    forget_keys(profile);
+    struct error *error = ask_process(profile);
+    if (error)
+        forget_keys(profile);
+    return error_cure(error_prefix(error, "the credential_process of %s", profile->origin),
+                      "Run it by hand: what it writes is not shown, since that may be secret.");
+}
+
+void aws_profile_free(struct aws_profile *profile)
+{
+    forget_keys(profile);
+    free(profile->process);
+    free(profile->region);
+    free(profile->endpoint);
+    free(profile->origin);
+    *profile = (struct aws_profile){0};
+}

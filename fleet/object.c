@@ -1,0 +1,244 @@
+#include "fleet/object.h"
+
+#include <errno.h>
+#include <zstd.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/number.h"
+#include "counts/file.h"
+
+static const char magic[8] = "\x89sprofb\n";
+
+enum {
+    HEADER_BYTES = 16,
+    CHECKSUM_BYTES = 8,
+    COMPRESSION_LEVEL = 3,
+    MAX_ENTRIES = 1 << 20,
+    MAX_HOSTS = 1 << 22,
+    ENTRY_EXECUTABLE = 1, /* bits of an entry's flags */
+    ENTRY_POOL = 2,
+};
+
+void object_free(struct object *object)
+{
+    vector_for_each (entry, &object->entries)
+        vector_free(&entry->hosts);
+    vector_free(&object->entries);
+    vector_free(&object->inputs);
+    free(object->table);
+    *object = (struct object){0};
+}
+
+int compare_ids(const void *a, const void *b)
+{
+    return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static struct error *unusable(const char *cause)
+{
+    struct error *error = error_new("%s", cause);
+    error->code = EBADMSG;
+    return error;
+}
+
+static bool has_magic(struct cursor bytes)
+{
+    return bytes.left >= sizeof magic && !memcmp(bytes.next, magic, sizeof magic);
+}
+
+uint64_t object_table_end(struct cursor start)
+{
+    bool ours = has_magic(start);
+    cursor_take(&start, HEADER_BYTES - sizeof(uint32_t));
+    return ours ? (uint64_t)cursor_u32(&start) + HEADER_BYTES + CHECKSUM_BYTES : 0;
+}
+
+/* Empty on failure. */
+static const char *take_text(struct cursor *cursor)
+{
+    size_t length = strnlen((const char *)cursor->next, cursor->left);
+    return (const char *)cursor_take(cursor, length + 1) ?: "";
+}
+
+static bool parse_entry(struct cursor *table, struct entry *entry, uint64_t *hosts_allowed)
+{
+    entry->service = take_text(table);
+    entry->labels = take_text(table);
+    entry->path = take_text(table);
+    uint64_t flags = cursor_uleb128(table);
+    entry->executable = flags & ENTRY_EXECUTABLE;
+    entry->is_pool = flags & ENTRY_POOL;
+    entry->start_ns = cursor_u64(table);
+    entry->end_ns = cursor_u64(table);
+    entry->totals.traces = cursor_uleb128(table);
+    entry->totals.samples = cursor_uleb128(table);
+    entry->size = cursor_uleb128(table);
+    entry->checksum = cursor_u64(table);
+    uint64_t hosts = cursor_uleb128(table);
+    if (!hosts || hosts > (entry->is_pool ? *hosts_allowed : 1) || entry->size > COUNTS_MAX_BYTES)
+        return false;
+    *hosts_allowed -= entry->is_pool ? hosts : 0;
+    for (; hosts && !table->failed; hosts--) {
+        struct host_time *host = vector_push(&entry->hosts, {take_text(table)});
+        host->cpu_ns = cursor_uleb128(table);
+        entry->totals.cpu_ns = saturating_add(entry->totals.cpu_ns, host->cpu_ns);
+    }
+    return !table->failed;
+}
+
+/* Gives the size of all counts files. */
+static bool parse_table(struct cursor table, struct object *object, uint64_t *size)
+{
+    object->key = take_text(&table);
+    for (uint64_t left = cursor_uleb128(&table); left && !table.failed; left--) {
+        const uint64_t *id = vector_push(&object->inputs, cursor_u64(&table));
+        if (id > object->inputs.items && id[-1] >= *id)
+            return false;
+    }
+    uint64_t hosts_allowed = MAX_HOSTS;
+    while (table.left && object->entries.count < MAX_ENTRIES) {
+        struct entry *entry = vector_push(&object->entries, {.offset = *size});
+        if (!parse_entry(&table, entry, &hosts_allowed))
+            return false;
+        *size += entry->size;
+    }
+    return !table.failed && !table.left;
+}
+
+/* Leaves `bytes` at the counts files. */
+static struct error *open_envelope(struct cursor *bytes, struct cursor *frame)
+{
+    const uint8_t *start = bytes->next;
+    if (!has_magic(*bytes))
+        return unusable("it is not one of sprofd's objects");
+    cursor_take(bytes, sizeof magic);
+    uint32_t version = cursor_u32(bytes);
+    *frame = cursor_part(bytes, cursor_u32(bytes));
+    uint64_t checksum = cursor_u64(bytes);
+    if (bytes->failed)
+        return unusable("it is truncated");
+    if (checksum != XXH3_64bits(start, HEADER_BYTES + frame->left))
+        return unusable("it is damaged: a checksum does not match");
+    if (version == OBJECT_VERSION)
+        return NULL;
+    struct error *error =
+        error_new("it is of version %u, and this sprofd reads up to %d", version, OBJECT_VERSION);
+    error->code = ENOTSUP;
+    return error_cure(error, "Use a newer sprofd.");
+}
+
+static struct error *check_files(const struct object *object, uint64_t size)
+{
+    if (size != object->files.left)
+        return unusable(size > object->files.left ? "it is truncated" : "other data follows it");
+    vector_for_each (entry, &object->entries)
+        if (entry->checksum != XXH3_64bits(object->files.next + entry->offset, entry->size))
+            return unusable("it is damaged: a checksum does not match");
+    return NULL;
+}
+
+struct error *object_read(struct cursor bytes, bool whole, const char *key, struct object *object)
+{
+    struct cursor frame = {0};
+    TRY(open_envelope(&bytes, &frame));
+    uint64_t table_size = ZSTD_getFrameContentSize(frame.next, frame.left), files_size = 0;
+    if (table_size > OBJECT_MAX_TABLE_BYTES)
+        return unusable("its table is too large");
+    SCOPED(object_free) struct object read = {.table = memory_resize(NULL, table_size + 1, 1)};
+    if (ZSTD_decompress(read.table, table_size, frame.next, frame.left) != table_size ||
+        !parse_table(cursor_over(read.table, table_size), &read, &files_size))
+        return unusable("it is damaged: its table is invalid");
+    if (strcmp(read.key, key) != 0)
+        return unusable("it is a copy of an object with another name");
+    if (whole) {
+        read.files = bytes;
+        TRY(check_files(&read, files_size));
+    }
+    *object = read;
+    read = (struct object){0};
+    return NULL;
+}
+
+struct error *object_counts(const struct object *object, const struct entry *entry,
+                            const struct build_id *build, struct counts *counts)
+{
+    struct error *error = counts_decode(object->files.next + entry->offset, entry->size, counts);
+    if (error) {
+        error->code = error->code == ENOTSUP ? ENOTSUP : EBADMSG;
+        return error;
+    }
+    if (build_id_equal(&counts->build_id, build) && counts_cpu_ns(counts) == entry->totals.cpu_ns)
+        return NULL;
+    counts_free(counts);
+    return unusable("its counts are not those that its table describes");
+}
+
+struct error *entry_encode(struct entry *entry, const struct counts *counts, struct buffer *files)
+{
+    entry->offset = files->count;
+    TRY(counts_encode(counts, files));
+    entry->totals = totals_of(counts);
+    entry->size = files->count - entry->offset;
+    entry->checksum = XXH3_64bits(files->items + entry->offset, entry->size);
+    return NULL;
+}
+
+static void put_text(struct buffer *table, const char *text)
+{
+    buffer_append(table, text, strlen(text) + 1);
+}
+
+static void put_entry(struct buffer *table, const struct entry *entry)
+{
+    put_text(table, entry->service);
+    put_text(table, entry->labels);
+    put_text(table, entry->path);
+    buffer_uleb128(table, (entry->executable ? ENTRY_EXECUTABLE : 0U) |
+                              (entry->is_pool ? ENTRY_POOL : 0U));
+    buffer_u64(table, entry->start_ns);
+    buffer_u64(table, entry->end_ns);
+    buffer_uleb128(table, entry->totals.traces);
+    buffer_uleb128(table, entry->totals.samples);
+    buffer_uleb128(table, entry->size);
+    buffer_u64(table, entry->checksum);
+    buffer_uleb128(table, entry->hosts.count);
+    vector_for_each (host, &entry->hosts) {
+        put_text(table, host->name);
+        buffer_uleb128(table, host->cpu_ns);
+    }
+}
+
+struct error *object_write(const struct object *object, struct buffer *bytes)
+{
+    SCOPED(vector_free) struct buffer table = {0};
+    put_text(&table, object->key);
+    buffer_uleb128(&table, object->inputs.count);
+    buffer_append(&table, object->inputs.items, object->inputs.count * sizeof(uint64_t));
+    size_t hosts = 0;
+    vector_for_each (entry, &object->entries) {
+        put_entry(&table, entry);
+        hosts += entry->hosts.count;
+    }
+    size_t room = ZSTD_compressBound(table.count);
+    if (table.count > OBJECT_MAX_TABLE_BYTES || object->entries.count > MAX_ENTRIES ||
+        hosts > MAX_HOSTS ||
+        HEADER_BYTES + room + CHECKSUM_BYTES + object->files.left > OBJECT_MAX_BYTES)
+        return error_cure(error_system(EFBIG,
+                                       "%s would pass the limits of an object, such as %d MiB",
+                                       object->key, OBJECT_MAX_BYTES >> 20),
+                          "Give the hosts fewer different sets of labels.");
+    auto_free uint8_t *frame = memory_resize(NULL, room, 1);
+    size_t size = ZSTD_compress(frame, room, table.items, table.count, COMPRESSION_LEVEL);
+    if (ZSTD_isError(size))
+        return error_new("cannot compress %s: %s", object->key, ZSTD_getErrorName(size));
+
+    size_t start = bytes->count;
+    buffer_append(bytes, magic, sizeof magic);
+    buffer_u32(bytes, OBJECT_VERSION);
+    buffer_u32(bytes, (uint32_t)size);
+    buffer_append(bytes, frame, size);
+    buffer_u64(bytes, XXH3_64bits(bytes->items + start, bytes->count - start));
+    buffer_append(bytes, object->files.next, object->files.left);
+    return NULL;
+}

@@ -1,0 +1,23 @@
+/* Sends a store's unsent counts to a bucket: for each claim, one object for each build. It only
+ * ever writes to the bucket. */
+#pragma once
+
+#include "fleet/bucket.h"
+#include "store/outbox.h"
+
+struct upload {
+    const char *host;
+    const char *labels; /* as labels_text gives them */
+    uint64_t floor_ns;
+    bool (*is_listed)(const void *context, const char *service);
+    const void *context;
+};
+
+struct upload_totals {
+    uint64_t objects, bytes, cpu_ns;
+    uint64_t below_floor; /* objects that were not made for that reason */
+};
+
+/* After a failure, what was not settled waits in the store for the next call. */
+MUST_CHECK struct error *fleet_upload(struct outbox *outbox, struct bucket *bucket,
+                                      const struct upload *upload, struct upload_totals *totals);
