@@ -5,8 +5,9 @@
 
 #define FOR_EACH_COMMAND(X)                                                                        \
     X(record)                                                                                      \
-    X(dump) X(convert) X(promote) X(flags) X(show) X(check) X(diff) X(symbols) X(run) X(status)    \
-        X(list) X(doctor)
+    X(dump)                                                                                        \
+    X(convert) X(promote) X(flags) X(show) X(check) X(diff) X(symbols) X(run) X(status) X(list)    \
+        X(doctor) X(upload) X(compact)
 
 #define DECLARE_COMMAND(name) extern const struct command name##_command;
 FOR_EACH_COMMAND(DECLARE_COMMAND)

@@ -11,6 +11,7 @@
 #include "daemon/settings.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
+#define UPLOAD_LATE_HOURS 3.0
 
 struct doctor_settings {
     const char *config, *debug_file;
@@ -93,6 +94,12 @@ static struct finding check_daemon(json_t **status)
         return (struct finding){"daemon", WARNING,
                                 error_cure(error_new("it has failed to write counts"),
                                            "See 'journalctl -u sprofd', and free some space.")};
+    double unsent_hours = metric_of(*status, "unsent_seconds") / 3600;
+    if (unsent_hours > UPLOAD_LATE_HOURS)
+        return (struct finding){
+            "daemon", WARNING,
+            error_cure(error_new("its counts have waited %.0f hours for upload", unsent_hours),
+                       "Enable sprofd-upload.timer, or see 'journalctl -u sprofd-upload'.")};
     return (struct finding){"daemon", FINE, error_new("it answers at %s", socket_path())};
 }
 

@@ -38,6 +38,9 @@ static void tell_totals(const struct upload_totals *totals, const struct bucket 
         say("sent %.1f s of CPU time to %s, in %" PRIu64 " object%s of %" PRIu64 " bytes",
             (double)totals->cpu_ns / 1e9, bucket->url, totals->objects,
             totals->objects == 1 ? "" : "s", totals->bytes);
+    if (totals->least > 1)
+        say("thinned counts below %" PRIu64 " at random, to stay within the setting 'hourly'",
+            totals->least);
     if (totals->below_floor)
         say("left out %" PRIu64 " build%s below the floor of CPU time", totals->below_floor,
             totals->below_floor == 1 ? "" : "s");
@@ -52,8 +55,8 @@ static struct error *send_store(const struct upload_options *options,
     auto_free char *label_set = labels_text(&labels);
     struct utsname system = {0};
     uname(&system);
-    const struct upload upload = {options->host ?: unless_empty(settings->host) ?: system.nodename,
-                                  label_set, settings->floor_ns, is_listed, &settings->services};
+    const struct upload upload = {options->host ?: unless_empty(settings->host) ?: system.nodename, label_set,
+        {settings->floor_ns, settings->hourly_bytes, is_listed, &settings->services}};
     const struct s3_options s3 = {unless_empty(settings->endpoint), unless_empty(settings->region)};
     SCOPED(bucket_free_guard) struct bucket *bucket = NULL;
     TRY(bucket_open(url, &s3, true, &bucket));

@@ -1,6 +1,28 @@
 #include "counts/scale.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "base/number.h"
+
+/* A part ends with its tables, and in each of them a count follows the key. */
+#define FIRST_TABLE offsetof(struct counts_part, ranges)
+#define TABLES ((sizeof(struct counts_part) - FIRST_TABLE) / sizeof(struct table))
+
+static struct table *table_at(struct counts_part *part, size_t position)
+{
+    return (struct table *)((char *)part + FIRST_TABLE) + position;
+}
+
+static char *entry_at(const struct table *table, size_t position)
+{
+    return (char *)table->entries + position * table->entry_size;
+}
+
+static uint64_t *count_at(const struct table *table, size_t position)
+{
+    return (uint64_t *)(entry_at(table, position) + table->key_size);
+}
 
 static uint64_t scaled(uint64_t number, double factor)
 {
@@ -20,16 +42,48 @@ void counts_weigh(struct counts *counts, double factor)
     *counts = weighed;
 }
 
-static void scale_pairs(struct table *pairs, double factor)
+static void scale_table(struct table *table, double factor)
 {
-    table_for_each (struct pair_count, entry, pairs)
-        entry->count = scaled(entry->count, factor);
+    for (size_t i = 0; i < table->count; i++)
+        *count_at(table, i) = scaled(*count_at(table, i), factor);
 }
 
 void counts_scale(struct counts *counts, double factor)
 {
-    vector_for_each (part, &counts->parts) {
-        scale_pairs(&part->ranges, factor);
-        scale_pairs(&part->branches, factor);
+    vector_for_each (part, &counts->parts)
+        for (size_t i = 0; i < TABLES; i++)
+            scale_table(table_at(part, i), factor);
+}
+
+/* Backwards, since the last entry takes the place of one that is removed. */
+static void thin_table(struct table *table, uint64_t least, uint64_t seed)
+{
+    for (size_t i = table->count; i--;) {
+        uint64_t *count = count_at(table, i);
+        if (*count >= least)
+            continue;
+        if (XXH3_64bits_withSeed(entry_at(table, i), table->key_size, seed) % least < *count)
+            *count = least;
+        else
+            table_remove(table, entry_at(table, i));
     }
+}
+
+void counts_thin(struct counts *counts, uint64_t least, uint64_t seed)
+{
+    vector_for_each (part, &counts->parts) {
+        for (size_t i = 0; i < TABLES; i++) {
+            const uint64_t salt[] = {seed, least, part->source, part->period_ns, i};
+            thin_table(table_at(part, i), least, XXH3_64bits(salt, sizeof salt));
+        }
+    }
+}
+
+size_t counts_size(const struct counts *counts)
+{
+    size_t size = 0;
+    vector_for_each (part, &counts->parts)
+        for (size_t i = 0; i < TABLES; i++)
+            size += table_at(part, i)->count;
+    return size;
 }

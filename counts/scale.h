@@ -9,3 +9,11 @@ void counts_weigh(struct counts *counts, double factor);
 
 /* In a profile made of them alone: every count is scaled, and the CPU time stays. */
 void counts_scale(struct counts *counts, double factor);
+
+/* Makes the counts smaller to store. Each count below `least` becomes either that or 0, at random
+ * and so that it stays the same on average: a sum of many thinned counts comes close to the true
+ * one. The outcome depends only on the counts and the seed. */
+void counts_thin(struct counts *counts, uint64_t least, uint64_t seed);
+
+/* How many entries their tables have. */
+size_t counts_size(const struct counts *counts);

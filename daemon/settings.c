@@ -205,6 +205,13 @@ static struct error *parse_floor(const char *text, void *field)
     return strcmp(text, "0") != 0 && strcmp(text, "0s") != 0 ? parse_duration(text, field) : NULL;
 }
 
+static struct error *parse_hourly(const char *text, void *field)
+{
+    TRY(parse_size(text, field));
+    uint64_t bytes = *(uint64_t *)field;
+    return bytes < 16 << 10 || bytes > 16 * MIB ? out_of_range(text, "16K to 16M") : NULL;
+}
+
 #define FIELD(name) offsetof(struct settings, name)
 
 const struct setting setting_table[] = {
@@ -240,6 +247,9 @@ const struct setting setting_table[] = {
      "Shell patterns of the services whose counts are sent; none turns upload off."},
     {"upload", "floor", "10s", parse_floor, FIELD(upload.floor_ns),
      "A build is sent once the store holds this much of its CPU time in those services."},
+    {"upload", "hourly", "950K", parse_hourly, FIELD(upload.hourly_bytes),
+     "The most that is sent of one service in an hour. Past it, rare counts are thinned at "
+     "random."},
     {"upload", "labels", "", parse_labels, FIELD(upload.labels),
      "NAME=VALUE pairs that describe this host, for dump --label."},
     {"upload", "host", "", parse_text, FIELD(upload.host),

@@ -30,7 +30,7 @@ struct upload_settings {
     char host[SETTING_TEXT_SIZE];
     struct word_list services; /* patterns */
     struct word_list labels;   /* NAME=VALUE */
-    uint64_t floor_ns;
+    uint64_t floor_ns, hourly_bytes;
 };
 
 struct settings {

@@ -20,6 +20,14 @@ static json_t *metrics_to_json(const struct metric *metrics, size_t count, bool 
     return list;
 }
 
+static double unsent_seconds(const struct store *store, const struct upload_settings *upload)
+{
+    struct boot_id boot = {0};
+    error_free(boot_id_read(&boot));
+    struct moment now = moment_now(&boot);
+    return *upload->to && *upload->services.words ? (double)store_unsent_ns(store, &now) / 1e9 : 0;
+}
+
 static json_t *list_metrics(const struct feed *feed, const struct listener_counters *clients,
                             const struct settings *settings, bool sees_all)
 {
@@ -43,6 +51,8 @@ static json_t *list_metrics(const struct feed *feed, const struct listener_count
          "segments that failed a check and are set aside"},
         {"unflushed_bytes", GAUGE, (double)store_unflushed_bytes(store),
          "counts that wait in memory"},
+        {"unsent_seconds", GAUGE, sees_all ? unsent_seconds(store, &settings->upload) : 0,
+         "how long counts have waited for upload, if that is on"},
         {"flushes", COUNTER, (double)stored->flushes, "flushes to disk"},
         {"compactions", COUNTER, (double)stored->compactions, "compactions of segments"},
         {"failed_writes", COUNTER, (double)stored->failed_writes,

@@ -3,19 +3,18 @@
 #pragma once
 
 #include "fleet/bucket.h"
-#include "store/outbox.h"
+#include "fleet/packing.h"
 
 struct upload {
     const char *host;
     const char *labels; /* as labels_text gives them */
-    uint64_t floor_ns;
-    bool (*is_listed)(const void *context, const char *service);
-    const void *context;
+    struct packing_rules rules;
 };
 
 struct upload_totals {
     uint64_t objects, bytes, cpu_ns;
     uint64_t below_floor; /* objects that were not made for that reason */
+    uint64_t least;       /* the most that any counts were thinned to */
 };
 
 /* After a failure, what was not settled waits in the store for the next call. */

@@ -55,18 +55,22 @@ static struct error *load_marks(struct outbox *outbox)
     return marks_write(&outbox->folder, &outbox->marks);
 }
 
+/* The hour around midnight stays one claim. */
 static void extend_claim(struct outbox *outbox)
 {
     struct marks *marks = &outbox->marks;
-    const segment_list *segments = &outbox->folder.segments;
-    vector_for_each (segment, segments) {
-        uint64_t end_ns = (*segment)->period.end.wall_ns;
+    uint64_t start_ns = 0;
+    vector_for_each (segment, &outbox->folder.segments) {
+        const struct period *period = &(*segment)->period;
         if ((*segment)->last_flush <= marks->sent)
             continue;
-        if (marks->claimed > marks->sent && end_ns / DAY != marks->end_wall_ns / DAY)
+        if (marks->claimed == marks->sent)
+            start_ns = period->start_wall_ns;
+        else if (period->end.wall_ns / DAY != marks->end_wall_ns / DAY &&
+                 period->end.wall_ns - start_ns > 2 * HOUR)
             break;
         marks->claimed = (*segment)->last_flush;
-        marks->end_wall_ns = end_ns;
+        marks->end_wall_ns = period->end.wall_ns;
     }
     arc4random_buf(&marks->id, sizeof marks->id);
 }

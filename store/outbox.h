@@ -19,7 +19,7 @@ MUST_CHECK struct error *outbox_open(const char *path, damage_reporter *report, 
 void outbox_free(struct outbox *outbox);
 DEFINE_GUARD(struct outbox *, outbox_free)
 
-/* Claims the oldest unsent segments that end on one UTC day, unless a claim is still open.
+/* Claims the oldest unsent segments of about one UTC day, unless a claim is still open.
  * `claimed` is false once all is sent. */
 MUST_CHECK struct error *outbox_claim(struct outbox *outbox, bool *claimed);
 

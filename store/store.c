@@ -15,7 +15,8 @@ static void count_damage(void *context, const struct error *error)
     store->report(store->report_context, error);
 }
 
-struct marks store_marks(const struct store *store)
+/* Zero if upload never ran, or if they cannot be read. */
+static struct marks store_marks(const struct store *store)
 {
     struct marks marks = {0};
     error_free(marks_read(&store->folder, &marks));
@@ -54,6 +55,15 @@ uint64_t store_unflushed_bytes(const struct store *store)
     vector_for_each (segment, &store->unflushed)
         bytes += (*segment)->size;
     return bytes;
+}
+
+uint64_t store_unsent_ns(const struct store *store, const struct moment *now)
+{
+    uint64_t sent = store_marks(store).sent;
+    vector_for_each (segment, &store->folder.segments)
+        if ((*segment)->last_flush > sent)
+            return moment_age(&(*segment)->period.end, now);
+    return 0;
 }
 
 struct error *store_add(struct store *store, int fd)

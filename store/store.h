@@ -57,7 +57,7 @@ MUST_CHECK struct error *store_flush(struct store *store, const struct moment *n
 /* Takes a segment in which a reader found damage out of use. */
 void store_set_aside(struct store *store, struct segment *segment, const struct error *cause);
 
-/* How far upload has come. Zero if it never ran, or if the marks cannot be read. */
-struct marks store_marks(const struct store *store);
+/* The age of the oldest flushed counts that no upload has sent; 0 if there are none. */
+uint64_t store_unsent_ns(const struct store *store, const struct moment *now);
 
 uint64_t store_unflushed_bytes(const struct store *store);
