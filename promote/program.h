@@ -22,6 +22,7 @@ struct program {
     struct symbolizer *symbolizer;
     bool uses_lto;
     struct table sites;
+    struct table *definitions; /* of the units that have been asked about */
 };
 
 /* Searches the profile's functions for indirect branches. The symbolizer must outlive the program,

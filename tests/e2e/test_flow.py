@@ -1,5 +1,6 @@
 """Flow repair turns timer samples into edges and calls, and fills the gaps of few traces."""
 
+import random
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -32,6 +33,15 @@ far: .rept 20; inc %eax; .endr; jmp after
 .size main, . - main
 .section .note.GNU-stack, ""
 """
+
+RANDOM_CODE = {
+    "x86_64": ["inc %eax"] * 6
+    + ["jne {label}"] * 4
+    + ["jmp {label}", "call {function}", "jmp {function}", "jmp *%rax", "ret", "nop", "ud2"],
+    "aarch64": ["add x0, x0, 1"] * 6
+    + ["b.ne {label}"] * 4
+    + ["b {label}", "bl {function}", "b {function}", "br x0", "ret", "nop", "brk 0"],
+}
 
 
 @dataclass
@@ -180,3 +190,28 @@ def test_traces_that_missed_nothing_are_left_as_they_are(subject):
 def test_formats_that_tell_what_was_measured_are_not_repaired(subject, tmp_path):
     samples = subject.samples(tmp_path / "ip", {subject.find("leaf")[1]: 5})
     assert convert(subject.program, samples, "--format", "unsymbolized") == samples.read_text()
+
+
+@pytest.mark.parametrize("target", ["x86_64-linux-gnu", "aarch64-linux-gnu"])
+def test_random_code_keeps_every_sample(target, tmp_path):
+    dice, lines, sampled = random.Random(1), [], []
+    spellings = RANDOM_CODE[target.partition("-")[0]]
+    for function in range(60):
+        size = dice.randrange(1, 150)
+        lines += [f".type f{function}, @function", f"f{function}:"]
+        for number in range(size):
+            text = dice.choice(spellings).format(
+                label=f"l{function}_{dice.randrange(size)}", function=f"f{dice.randrange(60)}"
+            )
+            lines.append(f"l{function}_{number}: {text}")
+            sampled += [f"l{function}_{number}"] * (text == spellings[0] and dice.random() < 0.3)
+        lines.append(f".size f{function}, . - f{function}")
+    flags = f"--target={target} -shared -nostdlib -fuse-ld=lld-19 -Wl,-z,separate-code".split()
+    source = write(tmp_path / "random.s", "\n".join(lines) + "\n")
+    library = build(tmp_path / "random.so", source, flags=flags)
+    at = addresses(library)
+    counts = {at[label]: dice.randrange(1, 10 ** dice.randrange(1, 8)) for label in sampled}
+    code = Subject(library, counts)
+    instructions, branches = code.counts(code.samples(tmp_path / "ip", counts))
+    assert set(instructions) == set(counts) and len(branches) > 60
+    assert max(branches.values()) < 2 * 256 * sum(counts.values())

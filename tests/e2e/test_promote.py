@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 
 import pytest
 from profiles import (
@@ -16,11 +17,16 @@ from profiles import (
     traced,
     write,
 )
-from support import PROFILING_FLAGS, build, run, sprofd
+from support import PROFILING_FLAGS, ROOT, build, run, sprofd
+
+sys.path.append(str(ROOT))
+
+from bench import plan as benchmark
 
 pytestmark = needs_x86
 
 SITE = SOURCES / "value_site.c"
+VISITORS = [SOURCES / "visitors_main.cc", SOURCES / "visitors.cc"]
 LTO = ["-flto=thin", "-fuse-ld=lld-19"]
 PROBES = ["-fpseudo-probe-for-profiling"]
 
@@ -102,6 +108,19 @@ def test_plan_agrees_with_clang_before_and_after_shaping(name, flags, nests, tmp
     assert planned(before) == promoted(plain, *sources, flags=LTO) != set()
     assert planned(after) == promoted(shaped, *sources, flags=LTO) >= planned(before)
     assert any(change["action"] == "nested" for change in after["changes"]) == nests
+
+
+@pytest.mark.parametrize("flags", benchmark.BUILDS.values(), ids=benchmark.BUILDS)
+def test_plan_agrees_with_clang_on_95_percent_of_hot_calls(flags, tmp_path):
+    program = build(tmp_path / "visitors", *VISITORS, flags=[*PROFILING_FLAGS, *flags])
+    profile = write(tmp_path / "plain", convert(program, trace(program)))
+    use = [*sprofd("flags", profile).stdout.split(), *flags, *benchmark.SAVE_REMARKS]
+    run("clang++-19", "-O2", *use, *VISITORS, "-o", "next", cwd=tmp_path)
+    remarks = benchmark.read_remarks(tmp_path.glob("*.yaml"))
+    verdicts = benchmark.compare(program, profile, flags, remarks)
+    assert benchmark.agreement(verdicts) >= 0.95
+    left = {re.search("leave|enter|count", each.target)[0] for each in verdicts if not each.remarked}
+    assert len(verdicts) == 3 and left == (set() if LTO[0] in flags else {"count"})
 
 
 def test_target_in_another_unit_needs_lto(tmp_path):
