@@ -187,7 +187,7 @@ static bool add_indirect_jump(struct builder *builder, uint32_t block)
         struct jump_table *table =
             jump_table_at(&builder->tables, graph->instructions.items[rest.end].flow.table);
         if (table && !table->is_claimed) {
-            table->is_claimed = true;
+            table->is_claimed = graph->vertices.items[block].is_switch = true;
             add_table(builder, block, table);
             return true;
         }
@@ -219,6 +219,19 @@ static void add_next(struct graph *graph, uint32_t block)
     add_edge(graph, block, goes_on ? block + 1 : GRAPH_EXIT, goes_on ? EDGE_NEXT : EDGE_UNLIKELY);
 }
 
+/* A table that no jump's block names was loaded earlier, for one of the other jumps. */
+static void add_loose_jumps(struct builder *builder)
+{
+    bool has_loose_table = false;
+    vector_for_each (table, &builder->tables.tables) {
+        add_table(builder, GRAPH_ANYWHERE, table);
+        has_loose_table |= !table->is_claimed && table->first < table->end;
+    }
+    vector_for_each (edge, &builder->graph->edges)
+        if (edge->to == GRAPH_ANYWHERE)
+            builder->graph->vertices.items[edge->from].is_switch = has_loose_table;
+}
+
 static void find_edges(struct builder *builder)
 {
     struct graph *graph = builder->graph;
@@ -238,8 +251,7 @@ static void find_edges(struct builder *builder)
     }
     add_edge(graph, GRAPH_ANYWHERE, GRAPH_EXIT, EDGE_UNSEEN);
     if (!knows_all_jumps)
-        vector_for_each (table, &builder->tables.tables)
-            add_table(builder, GRAPH_ANYWHERE, table);
+        add_loose_jumps(builder);
 }
 
 /* A search along the edges or against them. Lists hold an edge's position plus one. */

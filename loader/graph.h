@@ -16,6 +16,7 @@ enum {
 /* Positions among the instructions. `end` is the first past it. */
 struct block {
     uint32_t first, end;
+    bool is_switch; /* it ends with a jump through one of the function's tables, or seems to */
 };
 
 enum edge_kind {

@@ -1,6 +1,6 @@
 #include "promote/program.h"
 
-#include "loader/coverage.h"
+#include "loader/graph.h"
 #include "loader/symbolize.h"
 #include "symbolmap/names.h"
 
@@ -27,22 +27,20 @@ static bool is_indirect(const struct symbolizer *symbolizer, struct flow flow)
     return !flow.target || (symbol && name_is_branch_thunk(symbol));
 }
 
-/* Counts each indirect branch as one call of the function that holds it. */
-static void find_branches(const struct symbolizer *symbolizer, const struct function *function,
-                          struct counts by_kind[SITE_KINDS])
+/* Counts each indirect call as one call of the function that holds it. */
+static void find_branches(const struct symbolizer *symbolizer, struct graph *graph,
+                          const struct function *function, struct counts by_kind[SITE_KINDS])
 {
-    struct code code = {symbolizer->binary, symbolizer->image};
-    SCOPED(vector_free) instruction_list instructions = {0};
-    vector_for_each (part, &function->ranges) {
-        coverage_decode(&(coverage){0}, &code, *part, &instructions);
-        vector_for_each (instruction, &instructions) {
-            if (!is_indirect(symbolizer, instruction->flow))
-                continue;
-            enum site_kind kind =
-                instruction->flow.kind == FLOW_CALL ? SITE_INDIRECT_CALL : SITE_INDIRECT_JUMP;
-            counts_bump(&counts_part(&by_kind[kind], SOURCE_HARDWARE, 0)->branches,
-                        instruction->elf_address, function->ranges.items[0].low, 1);
-        }
+    if (!graph_read(graph, function))
+        return;
+    for (uint32_t block = GRAPH_FIRST_BLOCK; block < graph->vertices.count; block++) {
+        const struct counted_instruction *last = graph_last(graph, block);
+        if (graph->vertices.items[block].is_switch || !is_indirect(symbolizer, last->flow))
+            continue;
+        enum site_kind kind =
+            last->flow.kind == FLOW_CALL ? SITE_INDIRECT_CALL : SITE_INDIRECT_JUMP;
+        counts_bump(&counts_part(&by_kind[kind], SOURCE_HARDWARE, 0)->branches, last->elf_address,
+                    function->ranges.items[0].low, 1);
     }
 }
 
@@ -75,13 +73,15 @@ struct error *program_read(struct program *program, struct symbolizer *symbolize
         (struct program){symbolizer, uses_lto, TABLE_OF(struct known_site, key), NEW(struct table)};
     *program->definitions = TABLE_OF(struct definition, key);
     struct counts by_kind[SITE_KINDS] = {0};
+    const struct flat_counts no_counts = {0};
+    SCOPED(graph_free) struct graph graph = graph_new(symbolizer, &no_counts);
     table_for_each (const struct profile_node, node, &profile->nodes) {
         if (node->key.parent != PROFILE_NO_PARENT)
             continue;
         const struct symbol_entry *entry =
             symbol_map_matches(&symbolizer->map, string_pool_text(&profile->names, node->key.name));
         vector_for_each (match, &entry->matches)
-            find_branches(symbolizer, match->function, by_kind);
+            find_branches(symbolizer, &graph, match->function, by_kind);
     }
     struct error *error = NULL;
     for (enum site_kind kind = 0; kind < SITE_KINDS; kind++) {

@@ -119,8 +119,8 @@ def test_plan_agrees_with_clang_on_95_percent_of_hot_calls(flags, tmp_path):
     remarks = benchmark.read_remarks(tmp_path.glob("*.yaml"))
     verdicts = benchmark.compare(program, profile, flags, remarks)
     assert benchmark.agreement(verdicts) >= 0.95
-    left = {re.search("leave|enter|count", each.target)[0] for each in verdicts if not each.remarked}
-    assert len(verdicts) == 3 and left == (set() if LTO[0] in flags else {"count"})
+    left = [each.target for each in verdicts if not each.remarked]
+    assert len(verdicts) == 3 and left == ([] if LTO[0] in flags else ["_ZN7Counter5countEi"])
 
 
 def test_target_in_another_unit_needs_lto(tmp_path):
@@ -168,6 +168,19 @@ def test_tail_call_through_a_pointer_is_an_indirect_jump(tmp_path):
     program = build(tmp_path / "tail", source)
     (site,) = plan("--binary", program, site_profile(tmp_path, "func1:9"))["sites"]
     assert site["kind"] == "indirect_jump"
+
+
+@pytest.mark.parametrize("repeat", ["", "while (sink)"])  # a loop loads the table beforehand
+def test_call_on_the_line_of_a_switch_is_no_site(repeat, tmp_path):
+    cases = "".join(f"case {n}: sink ^= sink << {n}; break;" for n in range(9))
+    source = f"""volatile int sink; __attribute__((noinline)) int kind(void) {{ return sink; }}
+        int main(void) {{ {repeat}
+            switch (kind()) {{
+            {cases} }} }}"""
+    program = build(tmp_path / "switch", write(tmp_path / "switch.c", source))
+    assert re.search(r"<main>:.*jmpq\s+\*%", run("llvm-objdump-19", "-d", program).stdout, re.S)
+    profile = write(tmp_path / "plain", "main:900:1\n 1: 90 kind:90\n")
+    assert not plan("--binary", program, profile)["sites"]
 
 
 def test_output_keeps_the_format_and_hashed_names_keep_their_guids(tmp_path):
