@@ -15,7 +15,7 @@ static void print_change(const struct screen *screen, const struct tree *tree,
                          const struct change *change)
 {
     enum obstacle obstacle = change->target->obstacle;
-    auto_free char *name = name_demangled(change->target->name, NAME_SHORT);
+    auto_free char *name = name_demangled(change->target->name, NAME_BRIEF);
     auto_free char *title = site_title(tree, change->site);
     auto_free char *what = string_format(" %s at %s", name, title);
     auto_free char *why = string_format(": %s", obstacle ? obstacle_wording(obstacle)->explanation

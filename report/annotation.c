@@ -163,8 +163,6 @@ static void attach_calls_and_ways(const struct view *view, struct annotation *an
                 line->ways.items = &ways->items[way];
             line->ways_count = saturating_add(line->ways_count, ways->items[way].count);
         }
-        if (line->ways.count < 2 || !line->ways_count)
-            line->ways.count = 0;
     }
 }
 

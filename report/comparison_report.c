@@ -55,8 +55,8 @@ static void print_targets(const struct screen *screen, const struct call_compari
                                               : "      A       B  CHANGE  CALLER -> TARGET");
     for (size_t i = 0; i < MIN(rows, calls->moves.count); i++) {
         const struct target_move *move = &calls->moves.items[i];
-        auto_free char *caller = name_demangled(move->function, NAME_SHORT);
-        auto_free char *target = name_demangled(move->target, NAME_SHORT);
+        auto_free char *caller = name_demangled(move->function, NAME_BRIEF);
+        auto_free char *target = name_demangled(move->target, NAME_BRIEF);
         auto_free char *call =
             calls->by_site
                 ? string_format("%s:%s -> %s", caller, location_text(move->location).text, target)

@@ -3,6 +3,8 @@
 #include "base/number.h"
 #include "promote/sites.h"
 
+enum { SIZEABLE_LINES = 4 };
+
 struct walk {
     struct digest *digest;
     uint32_t *open_copies; /* by function: how many of the nodes above are its own */
@@ -87,6 +89,10 @@ static void add_up_lines(struct digest_function *function)
             kept[count++] = *line;
     }
     function->lines.count = count;
+    size_t ran = 0;
+    vector_for_each (line, &function->lines)
+        ran += line->count > 0;
+    function->is_sizeable = ran >= SIZEABLE_LINES;
 }
 
 static void add_up_calls(struct digest_function *function)

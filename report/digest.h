@@ -21,8 +21,9 @@ struct digest_function {
     uint64_t own;   /* samples in its own lines */
     uint64_t total; /* and in its inlinees */
     uint64_t entries, checksum;
-    bool has_profile;                 /* else it is only a call target */
-    bool stands_alone;                /* not all of its copies are inlined */
+    bool has_profile;  /* else it is only a call target */
+    bool stands_alone; /* not all of its copies are inlined */
+    bool is_sizeable;  /* it has too many lines that ran to vanish when it is inlined */
     VECTOR(struct digest_line) lines; /* by location */
     VECTOR(struct digest_call) calls; /* by location, then callee */
 };

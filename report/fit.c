@@ -1,161 +1,43 @@
 #include "report/fit.h"
 
 #include "base/number.h"
-#include "base/search.h"
+#include "report/spelling.h"
 
-enum {
-    FLOW_SENSITIVE_BASE = 0xff,
-    /* A call on a line with this count would not have gone unsampled. */
-    SURE_COUNT = 20,
-    /* With fewer lines, a function can vanish when it is inlined. */
-    SIZEABLE_LINES = 4,
-};
+enum { FLOW_SENSITIVE_BASE = 0xff, LEAST_LOST_LINES = 4 };
 
-struct judge {
-    const struct digest *digest;
-    const struct outline *outline;
-    bool profile_has_calls;
-    struct fit *fit;
-    struct pairing pairing;
-};
-
-struct call_span {
-    const struct digest_call *items;
-    size_t count;
-};
-
-static struct call_span calls_on_line(const struct digest_function *function, uint32_t offset)
+static bool calls_a_stranger(const struct outline_function *caller, uint32_t offset)
 {
-    const struct digest_call *all = function->calls.items;
-    size_t first = first_from(all, function->calls.count, location.offset, offset);
-    size_t end = count_up_to(all, function->calls.count, location.offset, offset);
-    return (struct call_span){end > first ? all + first : NULL, end - first};
-}
-
-static bool is_among(const struct spot *spot, struct call_span calls)
-{
-    vector_for_each (call, &calls)
-        if (call->callee == spot->callee)
-            return true;
-    return false;
-}
-
-static bool can_make(const struct spot *spot, struct call_span calls)
-{
-    return spot->kind >= SPOT_INDIRECT_CALL || is_among(spot, calls);
-}
-
-static bool line_can_make(const struct pairing *pairing, uint32_t offset, struct call_span site)
-{
-    struct spot_span spots = pairing_spots(pairing, offset);
+    struct spot_span spots = pairing_spots(&(struct pairing){.built = caller}, offset);
     vector_for_each (spot, &spots)
-        if (can_make(spot, site))
+        if (spot->callee_name && spot->callee == NO_NAME)
             return true;
     return false;
 }
 
-/* The spot that makes the site's calls from a line on which the profile lacks them, or NULL. */
-static const struct spot *new_place(const struct pairing *pairing, struct call_span site,
-                                    bool *is_still_called)
+/* By function. A small inlinee leaves no trace in some builds, so it is missing only if its callers
+ * are, or if another is called in its place. The caller frees the result. */
+static bool *find_missing(const struct digest *digest, const struct outline *outline, bool is_exact)
 {
-    vector_for_each (spot, &pairing->built->spots) {
-        if (!is_among(spot, site))
-            continue;
-        *is_still_called = true;
-        if (spot->kind == SPOT_DIRECT_CALL && spot->location.offset != NO_OFFSET &&
-            !is_among(spot, calls_on_line(pairing->profiled, spot->location.offset)))
-            return spot;
+    bool *is_missing = memory_new(digest->functions.count + 1, sizeof *is_missing);
+    SCOPED(vector_free) VECTOR(uint32_t) present = {0};
+    for (uint32_t number = 0; number < digest->functions.count; number++) {
+        bool is_built = outline->functions.items[number].name;
+        is_missing[number] = !is_built && digest->functions.items[number].total;
+        if (is_built && !is_exact)
+            vector_push(&present, number);
     }
-    return NULL;
-}
-
-static bool has_line(const struct digest_function *function, uint32_t offset)
-{
-    size_t first =
-        first_from(function->lines.items, function->lines.count, location.offset, offset);
-    return first < function->lines.count && function->lines.items[first].location.offset == offset;
-}
-
-/* Whether optimization alone cannot have made the call disappear. */
-static bool must_show(const struct judge *judge, const struct digest_call *call)
-{
-    const struct digest_function *callee = &judge->digest->functions.items[call->callee];
-    if (callee->own && !judge->outline->functions.items[call->callee].name)
-        return call->is_flat || callee->lines.count >= SIZEABLE_LINES;
-    return call->is_flat && judge->pairing.built->stands_alone &&
-           callee->lines.count >= SIZEABLE_LINES;
-}
-
-static void judge_site(struct judge *judge, struct call_span site, struct function_misfit *verdict)
-{
-    const struct pairing *pairing = &judge->pairing;
-    const struct digest_call *hottest = site.items;
-    uint64_t calls = 0;
-    vector_for_each (call, &site) {
-        calls = saturating_add(calls, call->count);
-        hottest = call->count > hottest->count ? call : hottest;
-    }
-    uint32_t offset = hottest->location.offset;
-    if (!calls || !pairing_is_in_body(pairing, offset))
-        return;
-    judge->fit->sites++;
-    if (line_can_make(pairing, offset, site))
-        return;
-    bool is_still_called = false;
-    const struct spot *place = new_place(pairing, site, &is_still_called);
-    /* A rare call may have gone unsampled, but not a line that the profile lacks. */
-    bool has_moved =
-        place && hottest->is_flat && !has_line(pairing->profiled, place->location.offset);
-    if (verdict->cause)
-        has_moved =
-            is_still_called || line_can_make(pairing, offset + (uint32_t)verdict->shift.by, site);
-    if (!has_moved &&
-        (is_still_called || line_can_make(pairing, NO_OFFSET, site) || !must_show(judge, hottest)))
-        return;
-    vector_push(&judge->fit->site_misfits,
-                {pairing->profiled, hottest->location, has_moved ? CALL_MOVED : CALL_GONE,
-                 judge->digest->functions.items[hottest->callee].name, calls});
-    if (has_moved && !verdict->cause && !pairing->has_probes)
-        verdict->cause = CAUSE_CALLS;
-}
-
-/* The profile's counts of the spot's line and of its block. False if it lacks the block. */
-static bool counts_at(const struct pairing *pairing, struct location location, uint64_t *of_line,
-                      uint64_t *of_block)
-{
-    const struct digest_line *all = pairing->profiled->lines.items;
-    size_t count = pairing->profiled->lines.count;
-    bool has_block = false;
-    for (size_t i = first_from(all, count, location.offset, location.offset);
-         i < count && all[i].location.offset == location.offset; i++) {
-        *of_line = MAX(*of_line, all[i].count);
-        if (same_discriminator(pairing, all[i].location, location)) {
-            *of_block = MAX(*of_block, all[i].count);
-            has_block = true;
+    while (present.count) {
+        uint32_t caller = present.items[--present.count];
+        vector_for_each (call, &digest->functions.items[caller].calls) {
+            const struct digest_function *callee = &digest->functions.items[call->callee];
+            if (!is_missing[call->callee] || call->is_flat || callee->is_sizeable ||
+                calls_a_stranger(&outline->functions.items[caller], call->location.offset))
+                continue;
+            is_missing[call->callee] = false;
+            vector_push(&present, call->callee);
         }
     }
-    return has_block;
-}
-
-/* A profile has no target for an indirect call into another file, but it has the call's block. */
-static void find_added_calls(struct judge *judge, struct function_misfit *verdict)
-{
-    const struct pairing *pairing = &judge->pairing;
-    vector_for_each (spot, &pairing->built->spots) {
-        if (spot->kind != SPOT_DIRECT_CALL && spot->kind != SPOT_INDIRECT_CALL)
-            continue;
-        struct call_span calls = calls_on_line(pairing->profiled, spot->location.offset);
-        uint64_t of_line = 0, of_block = 0;
-        bool has_block = counts_at(pairing, spot->location, &of_line, &of_block);
-        if ((has_block ? of_block : of_line) < SURE_COUNT || is_among(spot, calls) ||
-            (has_block ? spot->kind == SPOT_INDIRECT_CALL : !both_stand_alone(pairing)))
-            continue;
-        vector_push(&judge->fit->site_misfits,
-                    {pairing->profiled, spot->location, CALL_ADDED, spot->callee_name, of_line});
-        /* Calls are numbered along their line, so the counts of the others may now go astray. */
-        if (calls.count && !has_block && !verdict->cause)
-            verdict->cause = CAUSE_CALLS;
-    }
+    return is_missing;
 }
 
 static bool has_lost_most_lines(const struct pairing *pairing)
@@ -167,34 +49,23 @@ static bool has_lost_most_lines(const struct pairing *pairing)
         lines++;
         lost += !pairing_spots(pairing, line->location.offset).count;
     }
-    return both_stand_alone(pairing) && lost >= SIZEABLE_LINES && lost * 2 > lines;
+    return both_stand_alone(pairing) && lost >= LEAST_LOST_LINES && lost * 2 > lines;
 }
 
-static struct function_misfit judge_function(struct judge *judge)
+static void find_change(struct site_judge *judge, const struct pairing *pairing,
+                        struct function_misfit *verdict)
 {
-    const struct pairing *pairing = &judge->pairing;
-    const struct digest_function *function = pairing->profiled;
-    struct function_misfit verdict = {function};
-    if (!pairing->built->name) {
-        verdict.fit = FIT_MISSING;
-        return verdict;
-    }
-    if (pairing->has_probes && function->checksum && !pairing->built->has_profiled_checksum)
-        verdict.cause = CAUSE_CHECKSUM;
-    if (pairing->built->spots.count) {
-        if (!pairing->has_probes && (verdict.shift = shift_find(pairing)).by)
-            verdict.cause = CAUSE_SHIFTED;
-        else if (!pairing->has_probes && has_lost_most_lines(pairing))
-            verdict.cause = CAUSE_LINES_GONE;
-        for (size_t i = 0, count; i < function->calls.count; i += count) {
-            count = calls_at_site(function, &function->calls.items[i]);
-            judge_site(judge, (struct call_span){&function->calls.items[i], count}, &verdict);
-        }
-        if (!verdict.cause && !pairing->has_probes && judge->profile_has_calls)
-            find_added_calls(judge, &verdict);
-    }
-    verdict.fit = verdict.cause ? FIT_CHANGED : FIT_MATCHED;
-    return verdict;
+    if (pairing->has_probes && pairing->profiled->checksum &&
+        !pairing->built->has_profiled_checksum)
+        verdict->cause = CAUSE_CHECKSUM;
+    if (!pairing->built->spots.count)
+        return;
+    if (!pairing->has_probes && (verdict->shift = shift_find(pairing)).by)
+        verdict->cause = CAUSE_SHIFTED;
+    else if (!pairing->has_probes && has_lost_most_lines(pairing))
+        verdict->cause = CAUSE_LINES_GONE;
+    if (sites_judge(judge, pairing, verdict->cause, verdict->shift) && !verdict->cause)
+        verdict->cause = CAUSE_CALLS;
 }
 
 static uint32_t discriminator_mask(const struct subject *subject,
@@ -220,22 +91,30 @@ static int compare_sites(const void *left, const void *right)
 struct fit fit_of(const struct subject *subject, const struct digest *digest,
                   const struct outline *outline)
 {
+    const struct profile *profile = &subject->profile;
+    auto_free bool *is_missing = find_missing(digest, outline, profile->has_probes);
+    struct site_judge judge = {digest, is_missing, profile_has_calls(profile)};
     struct fit fit = {0};
-    struct judge judge = {digest, outline, profile_has_calls(&subject->profile), &fit};
     vector_for_each (next, &digest->hottest) {
         const struct digest_function *function = *next;
         if (!function->total)
             continue;
-        const struct outline_function *built =
-            &outline->functions.items[digest_number(digest, function)];
-        judge.pairing = (struct pairing){function, built, discriminator_mask(subject, built),
-                                         subject->profile.has_probes};
-        struct function_misfit verdict = judge_function(&judge);
+        uint32_t number = digest_number(digest, function);
+        const struct outline_function *built = &outline->functions.items[number];
+        struct pairing pairing = {digest, function, built, discriminator_mask(subject, built),
+                                  profile->has_probes};
+        struct function_misfit verdict = {function, FIT_MISSING};
+        if (!is_missing[number]) {
+            find_change(&judge, &pairing, &verdict);
+            verdict.fit = verdict.cause ? FIT_CHANGED : FIT_MATCHED;
+        }
         fit.samples[verdict.fit] = saturating_add(fit.samples[verdict.fit], function->own);
         fit.functions[verdict.fit]++;
         if (verdict.fit != FIT_MATCHED)
             vector_push(&fit.misfits, verdict);
     }
+    fit.sites = judge.sites;
+    fit.site_misfits = judge.misfits;
     vector_sort(&fit.site_misfits, compare_sites);
     return fit;
 }

@@ -2,7 +2,7 @@
  * and which of its call sites. docs/reports.md gives the rules. */
 #pragma once
 
-#include "report/shift.h"
+#include "report/site_fit.h"
 
 enum function_fit {
     FIT_MATCHED,
@@ -26,22 +26,12 @@ struct function_misfit {
     struct shift shift;
 };
 
-enum site_fault { CALL_MOVED, CALL_GONE, CALL_ADDED };
-
-struct site_misfit {
-    const struct digest_function *function;
-    struct location location;
-    enum site_fault fault;
-    const char *callee; /* the hottest; NULL for an indirect call that was added */
-    uint64_t calls;     /* for an added one, the count of its line */
-};
-
 struct fit {
     uint64_t samples[FIT_KINDS];
     size_t functions[FIT_KINDS];
-    size_t sites;                            /* that made calls, in functions that the build has */
-    VECTOR(struct function_misfit) misfits;  /* by falling samples */
-    VECTOR(struct site_misfit) site_misfits; /* by falling calls */
+    size_t sites;                           /* that made calls, in functions that the build has */
+    VECTOR(struct function_misfit) misfits; /* by falling samples */
+    site_misfit_list site_misfits;          /* by falling calls */
 };
 
 /* Judges the functions that have samples. The result points into the digest and the outline. */

@@ -40,6 +40,8 @@ double fit_time_factor(const struct fit_report *report)
 
 static char *explain(const struct function_misfit *misfit)
 {
+    if (misfit->fit == FIT_MISSING && strstr(misfit->function->name, ".__uniq."))
+        return string_copy(": not in this build, or compiled from another path");
     int distance = abs(misfit->shift.by);
     if (misfit->cause != CAUSE_SHIFTED)
         return string_format(": %s", causes[misfit->cause].explanation);
@@ -73,9 +75,9 @@ static void print_sites(const struct screen *screen, const struct fit *fit, size
         const struct site_misfit *site = &fit->site_misfits.items[i];
         auto_free char *before =
             string_format("%7s  %-7s  ", count_text(site->calls).text, faults[site->fault]);
-        auto_free char *caller = name_demangled(site->function->name, NAME_SHORT);
+        auto_free char *caller = name_demangled(site->function->name, NAME_BRIEF);
         auto_free char *callee =
-            name_demangled(site->callee ? site->callee : "(an indirect call)", NAME_SHORT);
+            name_demangled(site->callee ? site->callee : "(an indirect call)", NAME_BRIEF);
         auto_free char *call =
             string_format("%s:%s -> %s", caller, location_text(site->location).text, callee);
         screen_row(screen, STYLE_WARM, before, call, "");

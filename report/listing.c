@@ -1,7 +1,13 @@
 #include "report/listing.h"
 
-#include "base/search.h"
 #include "loader/discriminator.h"
+#include "loader/jump_tables.h"
+
+struct listing listing_new(struct symbolizer *symbolizer, const struct probe_index *probe_index)
+{
+    static const struct flat_counts no_samples;
+    return (struct listing){symbolizer, probe_index, .graph = graph_new(symbolizer, &no_samples)};
+}
 
 void listing_begin(struct listing *listing, struct function *function)
 {
@@ -9,15 +15,19 @@ void listing_begin(struct listing *listing, struct function *function)
     layout_read(&listing->layout, &listing->symbolizer->functions, function);
 }
 
-static void decode(struct listing *listing)
+static void find_blocks(struct listing *listing)
 {
-    struct code code = {listing->symbolizer->binary, listing->symbolizer->image};
-    SCOPED(vector_free) instruction_list of_part = {0};
-    listing->instructions.count = 0;
-    vector_for_each (part, &listing->layout.parts) {
-        coverage_decode(&(coverage){0}, &code, part->range, &of_part);
-        vector_for_each (instruction, &of_part)
-            vector_push(&listing->instructions, *instruction);
+    const struct graph *graph = &listing->graph;
+    auto_free uint32_t *ways_in = memory_new(graph->vertices.count, sizeof *ways_in);
+    vector_for_each (edge, &graph->edges)
+        ways_in[edge->to] += edge->kind == EDGE_NEXT ? 1 : 2;
+    uint32_t first = 0;
+    for (uint32_t vertex = GRAPH_FIRST_BLOCK; vertex < graph->vertices.count; vertex++) {
+        struct block block = graph->vertices.items[vertex];
+        if (ways_in[vertex] != 1 || graph_last(graph, vertex - 1)->flow.kind != FLOW_CALL)
+            first = block.first;
+        while (listing->blocks.count < block.end)
+            vector_push(&listing->blocks, first);
     }
 }
 
@@ -43,9 +53,9 @@ static void mark_lines(struct listing *listing)
         uint32_t parent = listing->frames.count ? frame->parent : PROFILE_NO_PARENT;
         vector_push(&listing->frames, {parent, frame->name, location_of(listing, call)});
     }
-    for (uint32_t i = 0; i < listing->instructions.count; i++) {
+    for (uint32_t i = 0; i < listing->graph.instructions.count; i++) {
         struct source_place place =
-            layout_place(&listing->layout, listing->instructions.items[i].elf_address);
+            layout_place(&listing->layout, listing->graph.instructions.items[i].elf_address);
         vector_push(&listing->marks, {i, place.frame, location_of(listing, place), true});
     }
 }
@@ -59,52 +69,72 @@ static void mark_probes(struct listing *listing)
                                        {frame->site},
                                        frame->checksum});
     vector_for_each (probe, &listing->probes.probes) {
-        size_t instruction = listing_find(listing, probe->elf_address);
-        if (instruction < listing->instructions.count)
-            vector_push(&listing->marks, {(uint32_t)instruction,
-                                          probe->frame,
-                                          {probe->index, probe->discriminator},
-                                          probe->is_call});
+        uint32_t instruction = instruction_at(&listing->graph.instructions, probe->elf_address);
+        if (instruction != NO_INSTRUCTION)
+            vector_push(
+                &listing->marks,
+                {instruction, probe->frame, {probe->index, probe->discriminator}, probe->is_call});
     }
 }
 
-void listing_complete(struct listing *listing)
+struct located_block {
+    struct line_key key; /* with a frame for the node */
+    uint32_t block;
+    bool is_scattered;
+};
+
+/* Neighbours mostly have one location, which is then looked up once. */
+static void find_scattered(struct listing *listing)
 {
-    listing->frames.count = listing->marks.count = 0;
-    decode(listing);
+    SCOPED(table_free) struct table seen = TABLE_OF(struct located_block, key);
+    for (int pass = 0; pass < 2; pass++) {
+        struct located_block *entry = NULL;
+        vector_for_each (mark, &listing->marks) {
+            struct line_key key = {mark->frame, mark->location};
+            uint32_t block = listing->blocks.items[mark->instruction];
+            bool is_new = false;
+            if (!entry || memcmp(&entry->key, &key, sizeof key) != 0)
+                entry = table_insert(&seen, &key, &is_new);
+            entry->block = is_new ? block : entry->block;
+            mark->is_scattered = entry->is_scattered |= entry->block != block;
+        }
+    }
+}
+
+bool listing_complete(struct listing *listing)
+{
+    listing->frames.count = listing->marks.count = listing->blocks.count = 0;
+    if (!graph_read(&listing->graph, listing->function))
+        return false;
+    find_blocks(listing);
     if (listing->probe_index)
         mark_probes(listing);
     else
         mark_lines(listing);
+    find_scattered(listing);
+    return true;
 }
 
 void listing_free(struct listing *listing)
 {
     layout_free(&listing->layout);
     function_probes_free(&listing->probes);
-    vector_free(&listing->instructions);
+    graph_free(&listing->graph);
+    vector_free(&listing->blocks);
     vector_free(&listing->frames);
     vector_free(&listing->marks);
-}
-
-size_t listing_find(const struct listing *listing, uint64_t elf_address)
-{
-    const instruction_list *all = &listing->instructions;
-    size_t position = first_from(all->items, all->count, elf_address, elf_address);
-    return position < all->count && all->items[position].elf_address == elf_address ? position
-                                                                                    : all->count;
 }
 
 uint32_t listing_line_in(struct listing *listing, size_t instruction, const char *name)
 {
     struct source_place place =
-        layout_place(&listing->layout, listing->instructions.items[instruction].elf_address);
+        layout_place(&listing->layout, listing->graph.instructions.items[instruction].elf_address);
     for (;;) {
         const struct frame *frame = &listing->layout.frames.items[place.frame];
         if (frame->name == name || !strcmp(frame->name, name))
             return place.line;
         if (!place.frame)
-            return 0;
+            return NOT_IN_FUNCTION;
         place = (struct source_place){frame->parent, frame->call_line};
     }
 }

@@ -2,7 +2,7 @@
  * for. These are source lines or, in a build with pseudo-probes, probes. */
 #pragma once
 
-#include "loader/coverage.h"
+#include "loader/graph.h"
 #include "loader/profile.h"
 #include "symbolmap/layout.h"
 #include "symbolmap/probes.h"
@@ -22,9 +22,10 @@ struct mark {
     uint32_t instruction, frame;
     struct location location;
     bool counts_calls; /* if the instruction is one */
+    bool is_scattered; /* its location is in other blocks too, and has the count of the hottest */
 };
 
-/* Start one with its symbolizer, its index if the build has probes, and zeroes. */
+/* Start one with listing_new. */
 struct listing {
     struct symbolizer *symbolizer;
     const struct probe_index *probe_index;
@@ -32,21 +33,24 @@ struct listing {
     bool has_discriminators;
     struct layout layout;
     struct function_probes probes;
-    instruction_list instructions; /* by address */
+    struct graph graph;
+    VECTOR(uint32_t) blocks; /* by instruction: the first of its block, which calls do not end */
     VECTOR(struct listed_frame) frames;
     VECTOR(struct mark) marks; /* by instruction */
 };
 
+/* Both must outlive the listing. `probe_index` is NULL unless the build has probes. */
+struct listing listing_new(struct symbolizer *symbolizer, const struct probe_index *probe_index);
+
 /* Reads only the layout, of a function that DWARF describes. */
 void listing_begin(struct listing *listing, struct function *function);
 
-/* Reads the rest. */
-void listing_complete(struct listing *listing);
+/* Reads the rest. False if the function starts with no instruction. */
+bool listing_complete(struct listing *listing);
 
 void listing_free(struct listing *listing);
 
-/* The position of the instruction at that address, or the number of instructions. */
-size_t listing_find(const struct listing *listing, uint64_t elf_address);
+#define NOT_IN_FUNCTION UINT32_MAX
 
-/* The instruction's line within the innermost function of that name, or 0 if it is in none. */
+/* The instruction's line within the innermost function of that name; 0 if it has none there. */
 uint32_t listing_line_in(struct listing *listing, size_t instruction, const char *name);

@@ -1,19 +1,26 @@
 #include "report/odds.h"
 
 #include "base/number.h"
+#include "loader/jump_tables.h"
 #include "report/spelling.h"
 
 #define UNKNOWN_COUNT UINT64_MAX
 #define NO_NODE UINT32_MAX
 
-/* How far to look for the next line after a branch. */
-enum { MAX_STEPS = 64 };
+#define TO_UNKNOWN UINT32_MAX
 
-struct step {
-    uint32_t ways_in;
-    bool starts_block;
-    uint32_t block; /* its first instruction */
-    uint64_t count; /* of the block, in its first instruction */
+enum {
+    MAX_STEPS = 64, /* how far to look for the next line after a branch */
+    NOISE = 10,     /* one part in this many may be wrong or unknown */
+};
+
+/* Kept at the position of its first instruction. */
+struct tallied_block {
+    uint64_t count;
+    bool is_exact;        /* else the count is only an upper bound */
+    uint32_t branches_in; /* conditional ones, taken or not */
+    uint32_t other_ways_in;
+    uint64_t other_count; /* of those ways */
 };
 
 struct odds odds_new(const struct profile *profile)
@@ -64,79 +71,124 @@ static uint32_t *find_nodes(const struct odds *odds, const struct listing *listi
     return nodes;
 }
 
-/* By instruction, with one more at the end. The caller frees it. */
-static struct step *find_blocks(const struct listing *listing)
-{
-    size_t count = listing->instructions.count;
-    struct step *steps = memory_new(count + 1, sizeof *steps);
-    steps[0].ways_in = 1;
-    for (size_t i = 0; i < count; i++) {
-        struct flow flow = listing->instructions.items[i].flow;
-        bool jumps = flow.kind == FLOW_CONDITIONAL || flow.kind == FLOW_JUMP;
-        steps[i + 1].ways_in += flow.kind != FLOW_JUMP && flow.kind != FLOW_RETURN;
-        steps[i + 1].starts_block |= jumps || flow.kind == FLOW_RETURN;
-        if (jumps) {
-            struct step *target = &steps[listing_find(listing, flow.target)];
-            target->ways_in++;
-            target->starts_block = true;
-        }
-    }
-    for (uint32_t i = 0; i <= count; i++) {
-        steps[i].block = steps[i].starts_block || !i ? i : steps[i - 1].block;
-        steps[i].count = UNKNOWN_COUNT;
-    }
-    return steps;
-}
-
 /* A location has the count of the hottest block that it is in, so the least is the nearest. */
 static void count_blocks(const struct odds *odds, const struct listing *listing,
-                         const uint32_t *nodes, struct step *steps)
+                         const uint32_t *nodes, struct tallied_block *blocks)
 {
+    for (size_t i = 0; i <= listing->graph.instructions.count; i++)
+        blocks[i].count = UNKNOWN_COUNT;
     vector_for_each (mark, &listing->marks) {
         const struct profile_line *line = table_find(
             &odds->profile->lines, &(struct line_key){nodes[mark->frame], mark->location});
-        struct step *block = &steps[steps[mark->instruction].block];
-        if (line)
+        struct tallied_block *block = &blocks[listing->blocks.items[mark->instruction]];
+        if (line) {
             block->count = MIN(block->count, line->count);
+            block->is_exact |= !mark->is_scattered;
+        }
     }
 }
 
-/* The first line of `name`, other than `line`, that is reached without a further decision. */
+static void connect_blocks(const struct listing *listing, struct tallied_block *blocks)
+{
+    const struct graph *graph = &listing->graph;
+    vector_for_each (edge, &graph->edges) {
+        if (edge->to < GRAPH_FIRST_BLOCK)
+            continue;
+        struct tallied_block *to = &blocks[graph->vertices.items[edge->to].first];
+        uint64_t count = UNKNOWN_COUNT;
+        if (edge->from >= GRAPH_FIRST_BLOCK) {
+            struct flow flow = graph_last(graph, edge->from)->flow;
+            if (flow.kind == FLOW_CONDITIONAL) {
+                to->branches_in++;
+                continue;
+            }
+            if (edge->kind == EDGE_NEXT || flow.target)
+                count =
+                    blocks[listing->blocks.items[graph->vertices.items[edge->from].first]].count;
+        }
+        to->other_ways_in++;
+        to->other_count = saturating_add(to->other_count, count);
+    }
+}
+
+/* The position of the instruction that a branch leads to, or the number of instructions. */
+static size_t target_of(const struct listing *listing, struct flow flow)
+{
+    return MIN(instruction_at(&listing->graph.instructions, flow.target),
+               listing->graph.instructions.count);
+}
+
+/* How often the block was entered by a branch that ran `all` times, if no other leads to it. */
+static uint64_t entries_by_branch(const struct tallied_block *block, uint64_t all,
+                                  bool may_subtract)
+{
+    if (block->branches_in != 1 || block->count == UNKNOWN_COUNT ||
+        (!block->is_exact && block->count > all / NOISE) ||
+        (block->other_ways_in && !may_subtract) || block->other_count > block->count)
+        return UNKNOWN_COUNT;
+    return block->count - block->other_count;
+}
+
+/* The line of `name` that is reached without a further decision: the nearest below `line`, since
+ * the compiler moves code down, or else the first other. It is 0 if there is only a return. */
 static uint32_t next_line(struct listing *listing, size_t at, const char *name, uint32_t line)
 {
-    for (size_t steps = 0; steps < MAX_STEPS && at < listing->instructions.count; steps++) {
-        const struct counted_instruction *instruction = &listing->instructions.items[at];
+    uint32_t best = line;
+    bool does_more = false;
+    for (size_t steps = 0; steps < MAX_STEPS && at < listing->graph.instructions.count; steps++) {
+        const struct counted_instruction *instruction = &listing->graph.instructions.items[at];
+        struct flow flow = instruction->flow;
         uint32_t found = listing_line_in(listing, at, name);
-        if (found && found != line)
-            return found;
-        if (instruction->flow.kind == FLOW_CONDITIONAL)
-            return found || !layout_place(&listing->layout, instruction->elf_address).line ? line
-                                                                                           : 0;
-        if (instruction->flow.kind == FLOW_RETURN)
-            return 0;
-        at = instruction->flow.kind == FLOW_JUMP ? listing_find(listing, instruction->flow.target)
-                                                 : at + 1;
+        if (found && found != line && found != NOT_IN_FUNCTION) {
+            does_more |= (best != line && found != best) || flow.kind == FLOW_CALL;
+            best = best == line || (found > line && (found < best || best < line)) ? found : best;
+        }
+        if (flow.kind == FLOW_RETURN)
+            return does_more ? best : 0;
+        if (flow.kind == FLOW_CONDITIONAL)
+            return found == NOT_IN_FUNCTION && best == line ? 0 : best;
+        at = flow.kind == FLOW_JUMP ? target_of(listing, flow) : at + 1;
+        if (does_more && at < listing->graph.instructions.count && listing->blocks.items[at] == at)
+            break;
     }
-    return line;
+    return best;
 }
 
-static void add_branch(struct odds *odds, struct listing *listing, const struct step *steps,
-                       size_t at)
+/* Both counts are upper bounds, so the lesser is the better. False if neither is known. */
+static bool split_count(const struct tallied_block *blocks, const size_t next[2], uint64_t all,
+                        uint64_t counts[2])
 {
-    const struct counted_instruction *branch = &listing->instructions.items[at];
-    const size_t next[] = {at + 1, listing_find(listing, branch->flow.target)};
-    uint64_t all = steps[steps[at].block].count, counts[2];
-    for (size_t way = 0; way < 2; way++)
-        counts[way] = steps[next[way]].ways_in == 1 ? steps[next[way]].count : UNKNOWN_COUNT;
-    size_t rarer = counts[1] < counts[0];
-    if (!all || all == UNKNOWN_COUNT || counts[rarer] > all)
-        return;
-    counts[!rarer] = all - counts[rarer];
+    for (int may_subtract = 0; may_subtract < 2; may_subtract++) {
+        for (size_t way = 0; way < 2; way++)
+            counts[way] = entries_by_branch(&blocks[next[way]], all, may_subtract);
+        size_t rarer = counts[1] < counts[0];
+        if (counts[rarer] == UNKNOWN_COUNT || counts[rarer] - MIN(counts[rarer], all) > all / NOISE)
+            continue;
+        counts[rarer] = MIN(counts[rarer], all);
+        counts[!rarer] = all - counts[rarer];
+        return true;
+    }
+    return false;
+}
 
+static void add_branch(struct odds *odds, struct listing *listing,
+                       const struct tallied_block *blocks, size_t at)
+{
+    const struct counted_instruction *branch = &listing->graph.instructions.items[at];
+    uint64_t all = blocks[listing->blocks.items[at]].count, counts[2];
+    if (!all || all == UNKNOWN_COUNT)
+        return;
     struct source_place place = layout_place(&listing->layout, branch->elf_address);
     const char *name = listing->layout.frames.items[place.frame].name;
     uint32_t function = spelling_find(odds->profile, name);
-    for (size_t way = 0; way < 2 && place.line && function != NO_NAME; way++) {
+    if (!place.line || function == NO_NAME)
+        return;
+    const size_t next[] = {at + 1, target_of(listing, branch->flow)};
+    if (!split_count(blocks, next, all, counts)) {
+        vector_push(&odds->ways, {function, place.line, TO_UNKNOWN, all});
+        return;
+    }
+    for (size_t way = 0; way < 2; way++) {
         uint32_t to_line = next_line(listing, next[way], name, place.line);
         if (to_line != place.line)
             vector_push(&odds->ways, {function, place.line, to_line, counts[way]});
@@ -146,11 +198,13 @@ static void add_branch(struct odds *odds, struct listing *listing, const struct 
 void odds_add(struct odds *odds, struct listing *listing, const uint32_t *names)
 {
     auto_free uint32_t *nodes = find_nodes(odds, listing, names);
-    auto_free struct step *steps = find_blocks(listing);
-    count_blocks(odds, listing, nodes, steps);
-    for (size_t i = 0; i < listing->instructions.count; i++)
-        if (listing->instructions.items[i].flow.kind == FLOW_CONDITIONAL)
-            add_branch(odds, listing, steps, i);
+    auto_free struct tallied_block *blocks =
+        memory_new(listing->graph.instructions.count + 1, sizeof *blocks);
+    count_blocks(odds, listing, nodes, blocks);
+    connect_blocks(listing, blocks);
+    for (size_t i = 0; i < listing->graph.instructions.count; i++)
+        if (listing->graph.instructions.items[i].flow.kind == FLOW_CONDITIONAL)
+            add_branch(odds, listing, blocks, i);
 }
 
 static int compare_ways(const void *left, const void *right)
@@ -159,6 +213,27 @@ static int compare_ways(const void *left, const void *right)
     if (a->function != b->function)
         return ORDER(a->function, b->function);
     return a->line != b->line ? ORDER(a->line, b->line) : ORDER(a->to_line, b->to_line);
+}
+
+/* A line keeps its ways if it has several, and few of its branches are unknown. */
+static void drop_unsure_lines(way_list *ways)
+{
+    size_t kept = 0;
+    for (size_t first = 0, end = 0; first < ways->count; first = end) {
+        const struct way *all = ways->items;
+        uint64_t sum = 0;
+        for (; end < ways->count && all[end].function == all[first].function &&
+               all[end].line == all[first].line;
+             end++)
+            sum = saturating_add(sum, all[end].count);
+        bool has_unknown = all[end - 1].to_line == TO_UNKNOWN;
+        size_t known = end - first - has_unknown;
+        if (known < 2 || !sum || (has_unknown && all[end - 1].count > sum / NOISE))
+            continue;
+        memmove(ways->items + kept, all + first, known * sizeof *all);
+        kept += known;
+    }
+    ways->count = kept;
 }
 
 void odds_finish(struct odds *odds)
@@ -173,4 +248,5 @@ void odds_finish(struct odds *odds)
             kept[count++] = *way;
     }
     odds->ways.count = count;
+    drop_unsure_lines(&odds->ways);
 }

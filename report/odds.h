@@ -1,5 +1,5 @@
 /* Where the branches of each source line go, and how often. A profile counts blocks, not branches,
- * so a branch is known only if one of its two ways leads to a block that nothing else leads to. */
+ * so a branch is known only if one of its two ways leads to a block that no other branch does. */
 #pragma once
 
 #include "report/listing.h"
@@ -26,5 +26,6 @@ void odds_free(struct odds *odds);
 /* `names` are the profile's, for the listing's frames. */
 void odds_add(struct odds *odds, struct listing *listing, const uint32_t *names);
 
-/* Sorts the ways by function, line and destination, and adds up those that are alike. */
+/* Sorts the ways by function, line and destination, and adds up those that are alike. Lines
+ * whose branches are not known well enough lose their ways. */
 void odds_finish(struct odds *odds);

@@ -88,7 +88,7 @@ static const struct known_callee *callee_at(struct reader *reader, uint64_t elf_
 static struct spot spot_of(struct reader *reader, const struct mark *mark)
 {
     const struct listing *listing = &reader->listing;
-    struct flow flow = listing->instructions.items[mark->instruction].flow;
+    struct flow flow = listing->graph.instructions.items[mark->instruction].flow;
     struct spot spot = {.callee = NO_NAME};
     if (!mark->counts_calls || flow.kind == FLOW_PLAIN || flow.kind == FLOW_RETURN)
         return spot;
@@ -107,6 +107,8 @@ static int compare_spots(const void *left, const void *right)
         return ORDER(a->location.offset, b->location.offset);
     if (a->location.discriminator != b->location.discriminator)
         return ORDER(a->location.discriminator, b->location.discriminator);
+    if (a->is_sure != b->is_sure)
+        return ORDER(a->is_sure, b->is_sure);
     return a->kind != b->kind ? ORDER(a->kind, b->kind) : ORDER(a->callee, b->callee);
 }
 
@@ -172,6 +174,39 @@ static void add_frames(struct reader *reader)
     }
 }
 
+/* By the first instruction of a block: whether it has code of several lines. The caller frees it.
+ */
+static bool *find_mixed_blocks(const struct listing *listing)
+{
+    bool *is_mixed = memory_new(listing->graph.instructions.count + 1, sizeof *is_mixed);
+    const struct mark *last = NULL;
+    vector_for_each (mark, &listing->marks) {
+        uint32_t block = listing->blocks.items[mark->instruction];
+        if (mark->location.offset == NO_OFFSET)
+            continue;
+        is_mixed[block] |= last && listing->blocks.items[last->instruction] == block &&
+                           last->frame == mark->frame &&
+                           last->location.offset != mark->location.offset;
+        last = mark;
+    }
+    return is_mixed;
+}
+
+/* A tail call can be conditional, and can have the line of the code before it. */
+static void add_marks(struct reader *reader)
+{
+    const struct listing *listing = &reader->listing;
+    auto_free bool *is_mixed = find_mixed_blocks(listing);
+    vector_for_each (mark, &listing->marks) {
+        struct spot spot = spot_of(reader, mark);
+        spot.is_sure =
+            !mark->is_scattered &&
+            listing->graph.instructions.items[mark->instruction].flow.kind == FLOW_CALL &&
+            is_mixed[listing->blocks.items[mark->instruction]];
+        add_spot(reader, mark->frame, mark->location, spot);
+    }
+}
+
 static bool holds_sought_function(struct reader *reader)
 {
     vector_for_each (frame, &reader->listing.layout.frames) {
@@ -191,11 +226,11 @@ static void read_function(struct reader *reader, struct function *function, bool
     listing_begin(&reader->listing, function);
     if (only_if_sought && !holds_sought_function(reader))
         return;
-    listing_complete(&reader->listing);
+    if (!listing_complete(&reader->listing))
+        return;
     add_declarations(reader);
     add_frames(reader);
-    vector_for_each (mark, &reader->listing.marks)
-        add_spot(reader, mark->frame, mark->location, spot_of(reader, mark));
+    add_marks(reader);
     if (reader->observer)
         reader->observer->see(reader->observer->context, &reader->listing,
                               reader->frame_names.items);
@@ -282,7 +317,7 @@ struct error *outline_read(struct outline *outline, struct subject *subject,
                             &subject->profile,
                             subject->symbolizer,
                             observer,
-                            .listing = {subject->symbolizer, outline->probe_index},
+                            .listing = listing_new(subject->symbolizer, outline->probe_index),
                             .names = TABLE_OF(struct known_name, name),
                             .callees = TABLE_OF(struct known_callee, elf_address),
                             .done = TABLE_OF(struct read_function, function),

@@ -18,6 +18,7 @@ struct spot {
     enum spot_kind kind;
     uint32_t callee;         /* the number of its name in the profile, or NO_NAME */
     const char *callee_name; /* NULL unless the call is inlined or direct */
+    bool is_sure;            /* the call is made as often as its location runs, as do other lines */
 };
 
 struct outline_function {

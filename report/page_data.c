@@ -65,8 +65,10 @@ static void put_functions(struct writer *writer, const struct digest *digest)
     put_raw(writer, "\"functions\":[");
     vector_for_each (function, &digest->functions) {
         auto_free char *shorter = name_demangled(function->name, NAME_SHORT);
+        auto_free char *brief = name_demangled(function->name, NAME_BRIEF);
         put_raw(writer, "[");
         put_string(writer, shorter);
+        put_string(writer, strcmp(brief, shorter) ? brief : NULL);
         put_number(writer, function->has_profile);
         put_number(writer, function->own);
         put_number(writer, function->total);

@@ -5,6 +5,7 @@
 #include "report/outline.h"
 
 struct pairing {
+    const struct digest *digest;
     const struct digest_function *profiled;
     const struct outline_function *built;
     uint32_t discriminator_mask; /* the bits that both have, and that optimization leaves alone */

@@ -6,7 +6,8 @@ static void add(probe_line_list *lines, uint32_t function, uint32_t index, uint3
 {
     struct probe_line entry = {probe_key(function, index), line};
     const struct probe_line *last = lines->count ? &lines->items[lines->count - 1] : NULL;
-    if (line && function != NO_NAME && !(last && last->probe == entry.probe && last->line == line))
+    if (line && line != NOT_IN_FUNCTION && function != NO_NAME &&
+        !(last && last->probe == entry.probe && last->line == line))
         vector_push(lines, entry);
 }
 
@@ -14,15 +15,15 @@ static void add(probe_line_list *lines, uint32_t function, uint32_t index, uint3
 static size_t end_of_block(const struct listing *listing, const struct mark *mark)
 {
     const struct mark *next = mark, *marks_end = listing->marks.items + listing->marks.count;
-    for (size_t at = mark->instruction; at < listing->instructions.count; at++) {
+    for (size_t at = mark->instruction; at < listing->graph.instructions.count; at++) {
         for (; next < marks_end && next->instruction <= at; next++)
             if (at > mark->instruction && next->frame == mark->frame && !next->counts_calls)
                 return at;
-        enum flow_kind kind = listing->instructions.items[at].flow.kind;
+        enum flow_kind kind = listing->graph.instructions.items[at].flow.kind;
         if (kind != FLOW_PLAIN && kind != FLOW_CALL)
             return at + 1;
     }
-    return listing->instructions.count;
+    return listing->graph.instructions.count;
 }
 
 void probe_lines_add(probe_line_list *lines, struct listing *listing, const uint32_t *names)
@@ -33,7 +34,7 @@ void probe_lines_add(probe_line_list *lines, struct listing *listing, const uint
         for (size_t at = mark->instruction; at < end; at++) {
             uint32_t line = listing_line_in(listing, at, frame->name);
             add(lines, names[mark->frame], mark->location.offset, line);
-            if (line && frame->parent != PROFILE_NO_PARENT)
+            if (line != NOT_IN_FUNCTION && frame->parent != PROFILE_NO_PARENT)
                 add(lines, names[frame->parent], frame->site.offset,
                     listing_line_in(listing, at, listing->frames.items[frame->parent].name));
         }

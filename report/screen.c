@@ -108,7 +108,7 @@ void screen_row(const struct screen *screen, enum style style, const char *befor
     if (is_styled)
         fputs("\033[m", screen->stream);
     size_t for_name = MAX(room - MIN(room, width_of(last)), MIN(room, LEAST_NAME_WIDTH));
-    room -= print_within(screen->stream, middle, for_name, for_name / 3);
+    room -= print_within(screen->stream, middle, for_name, for_name * 2 / 3);
     print_within(screen->stream, last, room, 0);
     fputc('\n', screen->stream);
 }
@@ -137,10 +137,13 @@ void screen_rest(const struct screen *screen, size_t count, size_t rows)
 void screen_function(const struct screen *screen, enum style style, const char *before,
                      const char *name, const char *after)
 {
-    auto_free char *full = name_demangled(name, NAME_FULL);
-    bool fits = strlen(before) + strlen(full) + strlen(after) <= screen->width;
-    auto_free char *shorter = fits ? NULL : name_demangled(name, NAME_SHORT);
-    screen_row(screen, style, before, fits ? full : shorter, after);
+    for (enum name_form form = NAME_FULL;; form++) {
+        auto_free char *text = name_demangled(name, form);
+        if (form == NAME_BRIEF || strlen(before) + strlen(text) + strlen(after) <= screen->width) {
+            screen_row(screen, style, before, text, after);
+            return;
+        }
+    }
 }
 
 enum style heat_style(double share)

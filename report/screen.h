@@ -33,7 +33,7 @@ void screen_rest(const struct screen *screen, size_t count, size_t rows);
 void screen_row(const struct screen *screen, enum style style, const char *before, const char *name,
                 const char *after);
 
-/* The same with a function's name, which it demangles. */
+/* The same with a function's name, demangled as fully as fits. */
 void screen_function(const struct screen *screen, enum style style, const char *before,
                      const char *name, const char *after);
 

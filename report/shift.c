@@ -40,7 +40,8 @@ static void add_clue(const struct pairing *pairing, clue_list *clues, struct clu
     vector_push(clues, clue);
 }
 
-/* By offset. A site with many targets gives one clue. */
+/* By offset. A site gives one clue however many targets it has, which counts twice if the call
+ * could not well have vanished. */
 static clue_list list_clues(const struct pairing *pairing)
 {
     const struct digest_function *function = pairing->profiled;
@@ -57,7 +58,11 @@ static clue_list list_clues(const struct pairing *pairing)
             add_clue(pairing, &clues, (struct clue){location, CLUE_LINE});
         if (location.discriminator & pairing->discriminator_mask)
             add_clue(pairing, &clues, (struct clue){location, CLUE_BLOCK});
-        if (call > first)
+        if (call == first)
+            continue;
+        bool is_strong =
+            first->is_flat || pairing->digest->functions.items[first->callee].is_sizeable;
+        for (int times = 0; times <= is_strong; times++)
             add_clue(pairing, &clues, (struct clue){location, CLUE_CALL, first->callee});
     }
     return clues;
@@ -97,12 +102,14 @@ static uint32_t last_offset(const struct pairing *pairing)
     return last;
 }
 
-/* Whether the shift leaves no line of either side without its like. */
+/* Whether the shift leaves no line of either side without its like, but for those it removes. */
 static bool explains_all(const struct pairing *pairing, const clue_list *clues, struct shift shift)
 {
     size_t lines = 0;
     vector_for_each (clue, clues) {
         int64_t offset = clue->location.offset;
+        if (offset < shift.from && offset >= (int64_t)shift.from + shift.by)
+            continue;
         if (!holds_at(pairing, clue, offset + (offset >= shift.from ? shift.by : 0)))
             return false;
         lines += clue->kind == CLUE_LINE;
@@ -118,7 +125,13 @@ static bool explains_all(const struct pairing *pairing, const clue_list *clues, 
 static bool is_convincing(const struct pairing *pairing, const clue_list *clues,
                           const struct candidate *best)
 {
-    if (both_stand_alone(pairing) && explains_all(pairing, clues, best->shift))
+    bool moves_samples = false;
+    vector_for_each (line, &pairing->profiled->lines)
+        moves_samples |= line->count && line->location.offset >= best->shift.from &&
+                         pairing_is_in_body(pairing, line->location.offset);
+    if (!moves_samples)
+        return false;
+    if ((both_stand_alone(pairing) || best->gain > 1) && explains_all(pairing, clues, best->shift))
         return true;
     return best->gain >= (both_stand_alone(pairing) ? 2 : 3) &&
            best->confirmed * 4 >= best->moved * 3;

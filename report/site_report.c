@@ -47,7 +47,7 @@ char *site_title(const struct tree *tree, const struct site *site)
     struct buffer title = {0};
     for (size_t i = 0; i < site->path.count; i++) {
         auto_free char *name =
-            name_demangled(tree->names.items[site->path.items[i]->name], NAME_SHORT);
+            name_demangled(tree->names.items[site->path.items[i]->name], NAME_BRIEF);
         struct location at =
             i + 1 < site->path.count ? site->path.items[i + 1]->site : site->location;
         auto_free char *part =

@@ -75,12 +75,12 @@ struct error *view_choose(const struct view *view, const char *name, function_ch
     SCOPED(vector_free) function_choice near = {0};
     vector_for_each (function, &view->digest.hottest) {
         auto_free char *full = name_demangled((*function)->name, NAME_FULL);
-        bool is_near = strstr(full, name);
-        auto_free char *shorter = is_near ? name_demangled((*function)->name, NAME_SHORT) : NULL;
-        if (!strcmp((*function)->name, name) ||
-            (is_near && (!strcmp(full, name) || !strcmp(shorter, name))))
+        auto_free char *shorter = name_demangled((*function)->name, NAME_SHORT);
+        auto_free char *brief = name_demangled((*function)->name, NAME_BRIEF);
+        if (!strcmp((*function)->name, name) || !strcmp(full, name) || !strcmp(shorter, name) ||
+            !strcmp(brief, name))
             vector_push(chosen, *function);
-        else if (is_near)
+        else if (strstr(full, name) || strstr(brief, name))
             vector_push(&near, *function);
     }
     if (!chosen->count && near.count > 1)

@@ -4,6 +4,7 @@
 enum name_form {
     NAME_FULL,  /* with its parameters */
     NAME_SHORT, /* without them */
+    NAME_BRIEF, /* also without template arguments and anonymous namespaces */
 };
 
 /* A name that is not mangled, or that would grow past 16 KiB, stays as it is. The caller frees the

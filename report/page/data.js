@@ -2,8 +2,8 @@
 
 const summary = JSON.parse(document.getElementById("summary").textContent);
 
-const functions = summary.functions.map(([name, hasProfile, own, total, calls], number) => ({
-  number, name, hasProfile, own, total, calls,
+const functions = summary.functions.map(([name, brief, hasProfile, own, total, calls], number) => ({
+  number, name, brief: brief ?? name, hasProfile, own, total, calls,
 }));
 
 const sites = summary.sites.map(([path, location, line, kind, calls, targets]) => ({

@@ -25,22 +25,10 @@ function percent(share) {
 
 const ofSamples = (samples) => percent(fraction(samples, summary.samples));
 
-// Where room is short, template arguments and anonymous namespaces say the least.
-function briefName(name) {
-  let brief = "", depth = 0;
-  for (const part of name.replaceAll("(anonymous namespace)::", "").split(/(operator[<>=-]+|[<>])/)) {
-    if (part === "<") brief += depth++ ? "" : "<\u2026";
-    else if (part === ">") brief += --depth ? "" : ">";
-    else if (!depth) brief += part;
-    if (depth < 0) return name;
-  }
-  return depth || name.startsWith("<") ? name : brief;
-}
-
 // The address holds the chosen function and line, so links and the back button work.
 const addressOf = (fn, line) => `#${fn.number}${line === undefined ? "" : `:${line}`}`;
 
-function functionLink(fn, className, text = briefName(fn.name), line = undefined) {
+function functionLink(fn, className, text = fn.brief, line = undefined) {
   return element("a", { href: addressOf(fn, line), className, title: fn.name }, text);
 }
 

@@ -1,7 +1,8 @@
 // The flame graph: each function, and below it those inlined into it, as wide as their samples.
 
 const flame = (() => {
-  const ROW_HEIGHT = 20, LEAST_WIDTH = 3, LEAST_LABEL_WIDTH = 28, PADDING = 16, PAGE_SIZE = 100;
+  const ROW_HEIGHT = 20, LEAST_WIDTH = 3, LEAST_LABEL_WIDTH = 32, LETTER_WIDTH = 6.7;
+  const PADDING = 16, PAGE_SIZE = 100;
   const HINT = "Each function, and below it what was inlined into it. Click to zoom.";
   const graph = byId("flame"), status = byId("flame-status"), contentOf = new WeakMap();
   // With `first`, the zoom shows one page of the node's children, from that one on.
@@ -23,8 +24,15 @@ const flame = (() => {
     return box;
   }
 
+  // Outer scopes give way first.
+  function labelOf(fn, width) {
+    const parts = fn.brief.split("::");
+    while (parts.length > 1 && (parts.join("::").length + 1) * LETTER_WIDTH > width) parts.shift();
+    return parts.join("::");
+  }
+
   function addNode(node, place) {
-    const box = addBox({ node }, place, node.fn ? briefName(node.fn.name) : "All samples");
+    const box = addBox({ node }, place, node.fn ? labelOf(node.fn, place.width) : "All samples");
     const hash = hashOf(node.fn?.name ?? "");
     box.classList.toggle("above", !node.fn);
     box.classList.toggle("found", Boolean(node.fn && matches?.(node.fn)));

@@ -68,10 +68,10 @@ const siteList = (() => {
   }
 
   function makeRow(site) {
-    const callers = site.path.slice(0, -1).reverse().map((fn) => briefName(fn.name)).join(", in ");
+    const callers = site.path.slice(0, -1).reverse().map((fn) => fn.brief).join(", in ");
     return element("div", { className: "site" },
       element("div", { className: "site-head" },
-        functionLink(site.holder, "name", `${briefName(site.holder.name)}:${site.location}`, site.line),
+        functionLink(site.holder, "name", `${site.holder.brief}:${site.location}`, site.line),
         element("span", { className: "number faint", title: site.kind },
                 `${countText(site.calls)} ${plural(site.calls, "call")}`)),
       callers ? element("div", { className: "name", title: callers }, `inlined in ${callers}`) : null,

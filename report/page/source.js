@@ -16,7 +16,7 @@ const source = (() => {
   }
 
   function makeCall({ callee, calls, share }) {
-    const name = briefName(callee.name);
+    const name = callee.brief;
     const chip = share ? functionLink(callee, "chip good", `${percent(share)} ${name}`)
                        : functionLink(callee, "chip callee", name.split("::").at(-1));
     chip.title = `${calls} ${plural(calls, "call")} of ${callee.name}`;
