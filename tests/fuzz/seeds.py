@@ -30,6 +30,12 @@ run(
     inputs / "compressed",
 )
 
+reports = folder / "reports"
+reports.mkdir(exist_ok=True)
+for name in "text", "extbinary", "md5":
+    shutil.copy(inputs / name, reports)
+(reports / "proftext").write_text(":ir\n" + "step\n7\n1\n9\n$1\n0x1\n1\n0\n1\n2\na.c;f:5\ng:4\n" * 2)
+
 # Where perf may not record, the fuzzer has to find this format by itself.
 record = "perf", "record", "-N", "-q", "-e", "cpu-clock:u", "-g", "--synth=no"
 for name, options in {"file": [], "zstd": ["-z"], "ids": ["-e", "task-clock:u"]}.items():

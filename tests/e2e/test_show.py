@@ -1,0 +1,213 @@
+"""`sprofd show` in the terminal and as JSON."""
+
+import fcntl
+import os
+import pty
+import struct
+import subprocess
+import termios
+import unicodedata
+
+import pytest
+from ledgers import (
+    DAYS,
+    PROBES,
+    SHOWN_NAMES,
+    SOURCE,
+    build_ledger,
+    hashed,
+    ledger,
+    line_of,
+    odd_profile,
+    report,
+)
+from profiles import convert, needs_x86, traced, write
+from support import SPROFD, sprofd
+
+PLAIN = {k: v for k, v in os.environ.items() if k not in ("COLUMNS", "NO_COLOR")} | {"TERM": "xterm"}
+
+INLINED = """\
+outer:1000:10
+ 1: 10
+ 2: inner:600
+  0: 20
+  1: inner:100
+   0: 5
+ 3: 30 first:20 second:10
+inner:200:7
+ 0: 7
+"""
+
+
+def lines_of(program, name, *options, profile=None):
+    shown = report("show", "--binary", program.binary, "-f", name, profile or program.profile, *options)
+    (function,) = shown["functions"]
+    return {line["number"]: line for line in function["lines"]}
+
+
+def on_terminal(*arguments, columns, **environment):
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
+    with subprocess.Popen([SPROFD, *arguments], stdout=theirs, env=PLAIN | environment) as process:
+        os.close(theirs)
+        output = b""
+        try:
+            while piece := os.read(ours, 4096):
+                output += piece
+        except OSError:
+            pass  # A terminal tells its end with an error.
+    os.close(ours)
+    assert process.returncode == 0
+    return output.decode().replace("\r\n", "\n")
+
+
+def width_of(line):
+    return sum(2 if unicodedata.east_asian_width(letter) == "W" else 1 for letter in line)
+
+
+def test_a_functions_samples_are_added_over_all_its_inlined_copies(tmp_path):
+    shown = report("show", write(tmp_path / "p", INLINED))
+    rows = [(f["name"], f["own"], f["total"], f["calls"]) for f in shown["functions"]]
+    assert rows == [("inner", 800, 800, 32), ("outer", 400, 1000, 10)]
+    assert shown["samples"] == 1200
+    assert [[t["calls"] for t in site["targets"]] for site in shown["sites"]] == [[20, 10]]
+
+
+def test_top_cuts_each_list_and_says_so(tmp_path):
+    profile = write(tmp_path / "p", INLINED)
+    text = sprofd("show", "--top", "1", profile).stdout
+    assert " 66.7%   66.7%     32  inner\nand 1 more" in text and "66.7%  first: promoted" in text
+    assert len(report("show", "--top", "1", profile)["functions"]) == 1
+
+
+def test_without_a_binary_a_function_is_shown_by_offset(tmp_path):
+    (function,) = report("show", "-f", "outer", write(tmp_path / "p", INLINED))["functions"]
+    assert function["numbering"] == "offsets" and "--binary" in function["note"]
+    assert [(line["number"], line["count"]) for line in function["lines"]] == [(1, 10), (2, 20), (3, 30)]
+
+
+@needs_x86
+@pytest.mark.parametrize("flags", [(), PROBES], ids=["lines", "probes"])
+def test_source_has_the_true_counts_branches_and_targets(flags):
+    interest, settle = (lines_of(ledger(flags), name) for name in ("interest", "settle"))
+    for number, line in (interest | settle).items():
+        assert line["text"] == SOURCE.splitlines()[number - 1]
+    assert interest[line_of("audit_log = day")]["count"] == DAYS
+    assert interest[line_of("audit_log = gain")]["count"] == DAYS / 10
+    ways = {way["to"]: way["share"] for way in interest[line_of("day % 10")]["branches"]}
+    assert ways == {line_of("audit_log = gain"): 0.1, line_of("audit_log = day"): 0.9}
+    calls = settle[line_of("= operations[")]["calls"]
+    shares = {call["name"]: call["share"] for call in calls}
+    assert shares == pytest.approx({"deposit": 0.75, "withdraw": 0.25}, abs=0.01)
+
+
+@needs_x86
+def test_annotated_source_reads_as_source():
+    text = sprofd("show", "--binary", ledger().binary, "-f", "inter", ledger().profile).stdout
+    assert f"    20 {line_of('audit_log = gain'):7}          audit_log = gain;\n" in text
+    assert f" 10.0% to line {line_of('audit_log = gain')}" in text
+    assert text.endswith("  }\n")
+
+
+@needs_x86
+@pytest.mark.parametrize(
+    "compiler, flags",
+    [("gcc", ()), ("gcc", ("-gdwarf-4",)), (None, ("-gdwarf-4",)), (None, ("-gsplit-dwarf",))],
+)
+def test_the_source_file_is_found_in_any_kind_of_debug_info(compiler, flags):
+    lines = lines_of(ledger(flags, compiler), "fees")
+    assert lines[line_of("fee += audit_log")]["text"].strip() == "fee += audit_log % 5;"
+
+
+@needs_x86
+def test_cxx_is_demangled_and_found_in_its_header(tmp_path):
+    program, script = traced("shapes")
+    profile = write(tmp_path / "p", convert(program, script))
+    names = [f["demangled"] for f in report("show", profile)["functions"]]
+    assert not any(name.startswith("_Z") for name in names)
+    files = {
+        os.path.basename(function["file"] or "")
+        for name in names
+        for function in report("show", "--binary", program, "-f", name, profile)["functions"]
+    }
+    assert {"shapes.cc", "shapes.h"} <= files
+
+
+@needs_x86
+def test_moved_sources_are_found_however_they_were_saved(tmp_path):
+    binary = build_ledger(tmp_path)
+    arguments = "show", "--binary", binary, "-f", "fees", ledger().profile
+    expected = report(*arguments)["functions"][0]["lines"]
+    (tmp_path / "ledger.c").unlink()
+    os.mkfifo(tmp_path / "ledger.c")
+    assert "--source-dir" in report(*arguments)["functions"][0]["note"]
+    (tmp_path / "moved").mkdir()
+    saved = "\ufeff" + SOURCE.replace(" " * 8, "\t").replace("\n", " \r\n")
+    write(tmp_path / "moved" / "ledger.c", saved)
+    os.utime(binary, (0, 0))
+    (function,) = report(*arguments, "--source-dir", tmp_path / "moved")["functions"]
+    assert function["lines"] == expected and "newer than the binary" in function["note"]
+
+
+@needs_x86
+def test_a_binary_restores_md5_names(tmp_path):
+    program, profile = ledger(), hashed(ledger().profile, tmp_path)
+    assert "--binary restores them" in sprofd("show", profile).stdout
+    arguments = "show", "--binary", program.binary
+    assert report(*arguments, profile) == report(*arguments, program.profile)
+    assert lines_of(program, "interest", profile=profile) == lines_of(program, "interest")
+
+
+def test_names_are_demangled_as_fully_as_fits(tmp_path):
+    names = {
+        "_ZN12_GLOBAL__N_13BoxISt6vectorIiSaIiEEElsEi": "Box<>::operator<<",
+        "_ZN3BoxIPFviEEptEv": "Box<>::operator->",
+        "_ZL4stepi.__uniq.1234": "step(int)",
+        "_RNvCs1234_7mycrate3run": "mycrate::run",
+        "_ZN4core3fmt5write17h0123456789abcdefE": "core::fmt::write",
+    }
+    profile = write(tmp_path / "p", "".join(f"{name}:10:1\n" for name in names))
+    text = sprofd("show", profile, env=PLAIN | {"COLUMNS": "43"}).stdout
+    assert all(f"  {name}\n" in text for name in names.values())
+    full = "(anonymous namespace)::Box<std::vector<int, std::allocator<int> > >::operator<<(int)"
+    assert full in sprofd("show", profile, env=PLAIN).stdout
+
+
+def test_a_name_that_would_demangle_to_gigabytes_stays_mangled(tmp_path):
+    digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+    name = "_Z1f1PI1AS0_E" + "".join(f"S_IS{digit}_S{digit}_E" for digit in digits[1:])
+    (function,) = report("show", write(tmp_path / "p", f"{name}:10:1\n"), timeout=20)["functions"]
+    assert function["demangled"] == name
+
+
+def test_choosing_a_function_by_part_of_its_name_needs_one_match(tmp_path):
+    profile = write(tmp_path / "p", INLINED)
+    assert report("show", "-f", "nne", profile)["functions"][0]["name"] == "inner"
+    assert "'inner' and 'outer'" in sprofd("show", "-f", "er", profile, status=1).stderr
+    assert "has no function 'x'" in sprofd("show", "-f", "x", profile, status=1).stderr
+
+
+def test_odd_names_stay_text_in_every_command(tmp_path):
+    profile, other = odd_profile(tmp_path), write(tmp_path / "p", INLINED)
+    for command in ["show"], ["promote"], ["diff", other], ["show", "-f", "operator<<"]:
+        text = sprofd(*command, profile, env=PLAIN).stdout
+        assert "\x1b" not in text and "\x07" not in text
+        assert all(name in text for name in SHOWN_NAMES)
+
+
+@pytest.mark.parametrize("columns", [20, 41, 60, 80])
+def test_lines_fit_the_terminal_and_colour_follows_no_color(tmp_path, columns):
+    profile = odd_profile(tmp_path)
+    other = write(tmp_path / "p", f"{'表' * 90}:10:1\n 1: 9 {'x' * 90}:5 y:4\n")
+    for command in ["show", profile], ["show", other], ["diff", profile, other]:
+        plain = on_terminal(*command, columns=columns, NO_COLOR="1")
+        assert "\x1b" not in plain and max(map(width_of, plain.split("\n"))) <= columns
+        assert "\x1b[1m" in on_terminal(*command, columns=columns)
+
+
+def test_wrong_usage_and_bad_input_leave_an_old_page_whole(tmp_path):
+    page, profile = write(tmp_path / "old.html", "old"), write(tmp_path / "p", "main:1:1\n 1: x\n")
+    assert "p:2: expected" in sprofd("show", "--html", page, profile, status=1).stderr
+    for options in ["--html", page, "--json"], ["--top", "0"], ["--source-dir", "."], [profile]:
+        sprofd("show", *options, profile, status=2)
+    assert page.read_text() == "old"

@@ -1,0 +1,55 @@
+/* Every report, on any profile: a .proftext or a sample profile, held against one fixed binary. */
+#include "tests/fuzz/fuzzer.h"
+
+#include "loader/proftext.h"
+#include "report/comparison_report.h"
+#include "report/fit_report.h"
+#include "report/page.h"
+#include "report/view_report.h"
+
+static bool read_side(struct subject *subject, struct side *side, const void *bytes, size_t size)
+{
+    SCOPED(input_close) struct input input = {"input", fmemopen((void *)bytes, size, "r")};
+    *side = (struct side){"input", &subject->profile, proftext_recognize(cursor_over(bytes, size))};
+    return input.stream && succeeded(side->is_instrumented ? proftext_read(&input, side->profile)
+                                                           : subject_read_input(subject, &input));
+}
+
+static void show_and_check(struct subject *subject)
+{
+    SCOPED(view_free) struct view view = {0};
+    if (!succeeded(view_open(&view, subject,
+                             (struct view_options){.with_sites = true, .with_source = true})))
+        return;
+    overview_print(nowhere(), &view, SIZE_MAX);
+    overview_print_json(nowhere(), &view, SIZE_MAX);
+    page_write(nowhere(), &view, 1, 1);
+    SCOPED(vector_free) function_choice all = {0};
+    vector_for_each (function, &view.digest.hottest)
+        vector_push(&all, *function);
+    functions_print(nowhere(), &view, &all, SIZE_MAX);
+    if (!subject->binary)
+        return;
+    SCOPED(fit_free) struct fit fit = fit_of(subject, &view.digest, &view.outline);
+    fit_print(nowhere(), &(struct fit_report){&view.digest, &fit}, SIZE_MAX);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    SCOPED(subject_free) struct subject whole = subject_new();
+    SCOPED(subject_free) struct subject other = subject_new();
+    struct side first, second;
+    if (!read_side(&whole, &first, bytes, size))
+        return 0;
+    /* The file's first half is mostly a profile too, and a different one. */
+    const uint8_t *middle = memchr(bytes + size / 2, '\n', size - size / 2);
+    if (read_side(&other, &second, bytes, middle ? (size_t)(middle - bytes) : size)) {
+        SCOPED(comparison_free) struct comparison comparison = comparison_of(second, first);
+        comparison_print(nowhere(), &comparison, SIZE_MAX);
+        comparison_print_json(nowhere(), &comparison, SIZE_MAX);
+    }
+    if (!first.is_instrumented &&
+        (size % 2 || succeeded(subject_open_build(&whole, getenv("FUZZED_BINARY"), NULL))))
+        show_and_check(&whole);
+    return 0;
+}
