@@ -25,11 +25,21 @@ MANUAL_TYPE = """<!DOCTYPE manual [
 <!ELEMENT link (#PCDATA)> <!ELEMENT list (p+)> <!ELEMENT listing (#PCDATA)>
 <!ATTLIST link to CDATA #REQUIRED> <!ATTLIST section level CDATA #REQUIRED>
 ]>"""
-MANUAL_QUERIES = """count(//section[@level = 2]//link[string-length(@to) > 20])
-count(//em[ancestor::list]/following-sibling::*[1])
+# Steps that may reach a node twice are avoided: libxml2 removes duplicates in quadratic time, and
+# the job would be that one loop.
+MANUAL_QUERIES = """count(/descendant::section[@level = 2]/p/link[string-length(@to) > 20])
+count(/descendant::em[ancestor::list][following-sibling::*[1]])
 string-length(normalize-space(/manual/section[7]))
-count(//heading[substring(., 1, 1) = 't'] | //listing)
-count(//p[position() = 2][link or em]/text())
+count(/descendant::*[self::listing or self::heading[substring(., 1, 1) = 't']])
+count(/descendant::section/p[position() = 2][link or em]/text())
+count(/descendant::link[substring-before(substring-after(@to, '/'), '/') = .])
+count(/descendant::section[count(section) > 1 and heading != ../heading])
+count(/descendant::p[not(*)][translate(substring(., 1, 4), 'aeiou', '') != substring(., 1, 4)])
+sum(/descendant::section[last() - position() < 400]/@level)
+count(/descendant::comment()[preceding-sibling::*[1][name() = 'p']])
+count(/descendant::list[p[1]/em and p[last()][string-length() mod 2 = 0]])
+count(/descendant::heading[concat(../@level, ' ', .) > '2' or count(ancestor::*) = 3])
+count(/descendant::node()[self::text()][parent::em or parent::link])
 """
 
 
