@@ -5,26 +5,29 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bench.building import SHIFTS, Build, link
-from bench.harness import cached, progress, run
+from bench.harness import Word, cached, progress, run
 from bench.profiles import counts_of, profile_of
 
 BOLT = "llvm-bolt-19"
+LINK_FLAG = "-Wl,-q,-z,now"
 OPTIONS = ("-reorder-blocks=ext-tsp", "-reorder-functions=cdsort", "-split-functions",
-           "-split-all-cold", "-split-eh", "-icf=1")
+           "-split-all-cold", "-split-eh", "-icf", "-plt=hot", "-inline-small-functions")
 
 
 def bolted(build: Build, variant: str, options: Sequence[str] = OPTIONS) -> Build:
     """BOLT places the code itself, so the result has one alignment."""
-    name = f"{build.folder.name}-relocations"
-    source = link(build.program, name, build.objects, [*build.flags, "-Wl,-q"])
+    program, name = build.program, f"{build.folder.name}-relocations"
+    flags = [*build.flags, LINK_FLAG, *(["-no-pie"] if program.has_computed_goto else [])]
+    source = link(program, name, build.objects, flags)
     profile = profile_of(source, name, "--format", "bolt", counts_of(source, name))
 
     def fill(folder: Path) -> None:
-        progress(f"running BOLT on {build.program.name}: {variant}")
-        result = Build(build.program, folder)
-        run(BOLT, source.binary(), "-o", result.binary(), "--pa", "-p", profile, *options)
+        progress(f"running BOLT on {program.name}: {variant}")
+        result, fdata = Build(program, folder), folder / "fdata"
+        run(BOLT, source.binary(), "-aggregate-only", "-pa", "-p", profile, "-o", fdata)
+        run(BOLT, source.binary(), "-data", fdata, "-o", result.binary(), *options)
         for turn in range(1, len(SHIFTS)):
             os.link(result.binary(), result.binary(turn))
 
-    folder = cached(f"bin/{build.program.name}/{variant}", [source.binary(), profile, *options], fill)
-    return Build(build.program, folder)
+    inputs: list[Word] = [source.binary(), profile, *options]
+    return Build(program, cached(f"bin/{program.name}/{variant}", inputs, fill))

@@ -29,6 +29,7 @@ class Program:
     timed: str = "timed"
     write_inputs: Callable[[Path], None] | None = None  # Then a job is a path in that folder.
     idle_sources: tuple[str, ...] = ()  # No job needs these, so all builds share the -O2 objects.
+    has_computed_goto: bool = False
     is_large: bool = False  # A build takes many minutes.
 
     def tree(self) -> Path:
@@ -79,6 +80,7 @@ PROGRAMS = {
             flags=("-DLUA_USE_POSIX", "-Dluai_makeseed(L)=1"),
             libraries=("-lm",),
             options=(WORKLOADS / "lua_jobs.lua",),
+            has_computed_goto=True,
         ),
         Program(
             name="leveldb",

@@ -1,13 +1,16 @@
 """The benchmarks' instruments, checked on programs whose counts are known."""
 
+import random
+import re
 import sys
+import time
 from collections import Counter
 
-from support import ROOT, build, needs_program
+from support import PROGRAMS, ROOT, build, needs_program, run
 
 sys.path.append(str(ROOT))
 
-from bench import accuracy, binaries, callgrind, harness, recording, timing
+from bench import accuracy, binaries, callgrind, editing, harness, recording, speedup, timing
 
 DISPATCH = """
     static volatile int sink;
@@ -58,3 +61,43 @@ def test_speed_ups_are_taken_within_each_round():
     speedups = timing.speedups({"old": runs(2, 9, 4), "new": runs(1, 3, 1)}, "old")
 
     assert f"{timing.spread(speedups['new']):.1f}" == "3.0 (2.5-3.5)"
+
+
+def test_edits_move_lines_but_leave_the_optimized_code_as_it_was(tmp_path, monkeypatch):
+    monkeypatch.setattr(editing, "EDITED_SHARE", 1)
+    original = (PROGRAMS / "convert" / "machine.c").read_text()
+
+    def assembly(text):
+        flags = ["-O2", "-S", "-I", PROGRAMS / "convert", "-x", "c", "-", "-o", "-"]
+        return re.sub(r"#.*|\.L\w+", "", run("clang-19", *flags, input=text).stdout).split()
+
+    for seed in range(4):
+        edited = editing.edited_text(original, random.Random(seed))
+        assert edited.count("\n") > original.count("\n")
+        assert assembly(edited) == assembly(original)
+
+
+def test_a_row_is_compared_with_the_reference_on_its_own_programs(capsys):
+    results = {"small": {"PGO": [1.2], "ours": [1.1]}, "large": {"PGO": [1.875]}}
+
+    speedup.print_speedups(results, "PGO")
+
+    rows = [re.split(r" *\| *", line)[1:-1] for line in capsys.readouterr().out.splitlines()]
+    assert [row[-2:] for row in rows if row[:1] == ["PGO"]] == [["1.500", "100%"]]
+    assert [row[1:] for row in rows if row[:1] == ["ours"]] == [
+        ["1.100 (1.100-1.100)", "", "1.100", "50%"],
+        ["-10.0", "", "-10.0"],
+    ]
+
+
+def test_a_cached_folder_is_filled_once_for_all_who_ask_at_a_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(harness, "WORK", tmp_path)
+    fills = []
+
+    def ask(version):
+        harness.cached("a/b", [version], lambda _: (time.sleep(0.05), fills.append(version)))
+
+    harness.in_parallel(ask, ["old"] * 4)
+    ask("new")
+
+    assert fills == ["old", "new"]
