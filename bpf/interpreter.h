@@ -8,6 +8,7 @@
 #include "bpf/clock_calls.h"
 #include "bpf/integers.h"
 #include "bpf/lanes.h"
+#include "bpf/outer_frame.h"
 #include "bpf/own_ops.h"
 #include "bpf/reals.h"
 
@@ -29,10 +30,10 @@ enum {
     MAX_FILL_ROWS = 16,
 };
 
-INLINE int record_branch(struct machine *m, location from, location to)
+INLINE int record_branch(struct machine *m, location from, location to, uint32_t kind)
 {
     uint32_t count = m->trace.branch_count;
-    ELEMENT(m->trace.branches, count) = (struct branch){from, to};
+    ELEMENT(m->trace.branches, count) = (struct branch){from, to, kind};
     m->trace.branch_count = count + 1;
     return 0;
 }
@@ -43,12 +44,13 @@ FUNCTION int branch_far(struct machine *m, struct uop *u, uint64_t runtime_addre
     if (!m || !u)
         return 1;
     location from = m->file | u->offset, expected = m->file | (uint32_t)u->imm;
-    uint32_t number = m->pc;
+    uint32_t number = m->pc, kind = u->b;
     location to = go_on_to(m, u->offset, runtime_address);
     uint64_t return_address = to ? 0 : pass_clock_call(m, runtime_address);
     if (return_address) {
         m->trace.end = END_COUNT;
-        record_branch(m, from, NO_LOCATION);
+        record_branch(m, from, NO_LOCATION, kind);
+        kind = BRANCH_RETURN;
         from = NO_LOCATION;
         to = go_to(m, return_address);
         expected = NO_LOCATION;
@@ -59,7 +61,7 @@ FUNCTION int branch_far(struct machine *m, struct uop *u, uint64_t runtime_addre
         m->pc = 0;
         return 1;
     }
-    record_branch(m, from, to);
+    record_branch(m, from, to, kind);
     if (has_ended(m)) {
         m->trace.stop = to;
         return 1;
@@ -242,13 +244,15 @@ INLINE int run_branch(struct machine *m, struct uop *u, uint32_t op)
         if (UNLIKELY(m->unknown[u->a]))
             return end_trace(m, END_TARGET);
         m->flags_unknown = FLAG_ALL;
+        if (UNLIKELY(m->value[REG_STACK] > m->outer_stack) && u->b == BRANCH_RETURN)
+            enter_outer_frame(m, m->value[u->a]);
         file_offset = m->value[u->a] - m->value[REG_BIAS];
         next = recall_target(m, m->file | file_offset);
     }
     if (UNLIKELY(!next || !in_window(m, file_offset)))
         return branch_far(m, u, m->value[REG_BIAS] + file_offset);
     m->pc = next;
-    return record_branch(m, m->file | u->offset, m->file | file_offset);
+    return record_branch(m, m->file | u->offset, m->file | file_offset, u->b);
 }
 
 INLINE void run_shaping(struct machine *m, const struct uop *u, uint32_t op)
@@ -360,6 +364,7 @@ INLINE void reset_machine(struct machine *m, uint32_t cpu, uint32_t cpu_count)
 
 INLINE void start_trace(struct machine *m, uint64_t runtime_address)
 {
+    enter_outer_frame(m, runtime_address);
     m->trace.start = go_to(m, runtime_address);
     if (has_ended(m))
         m->trace.stop = m->trace.start;
@@ -379,4 +384,5 @@ INLINE void run_trace(struct machine *m)
     const struct uop *u = host_op(m->pc);
     if (!m->trace.stop && m->pc && u && in_window(m, u->offset))
         m->trace.stop = m->file | u->offset;
+    describe_outer_frame(m);
 }

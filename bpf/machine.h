@@ -66,6 +66,7 @@ struct machine {
     uint64_t fences;
     uint64_t loaded; /* the last slow load's value */
     uint64_t began_ns;
+    uint64_t outer_stack, outer_address;  /* where the trace first ran in its outermost frame */
     uint64_t quickest_read_ns;            /* of late, on this CPU */
     uint64_t address_space, mapping_tree; /* the host's */
     uint32_t lines_used, regions_used, forgotten_used;

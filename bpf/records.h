@@ -14,6 +14,18 @@ enum { OWN_OPS = 4096 };
 
 struct branch {
     location from, to; /* NO_LOCATION outside files: in the kernel, or the vDSO */
+    uint32_t kind;     /* as a branch op's `b`; hardware's records all pass for jumps */
+} __attribute__((packed, aligned(4)));
+
+enum { FRAME_WORDS = 32 };
+
+/* The outermost stack frame that a trace ran in. The trace neither entered nor left it, so only
+ * the stack tells its caller. */
+struct outer_frame {
+    location place; /* where the trace first ran in it, or NO_LOCATION */
+    /* The words from the stack pointer up, at that moment. One that points into the same mapping of
+     * code is given as a file offset, and any other as 0. */
+    uint32_t words[FRAME_WORDS];
 };
 
 /* The process that a trace came from. */
@@ -42,6 +54,7 @@ struct trace {
     struct owner owner;
     location start, stop;
     location wanted; /* code that is not translated, or NO_LOCATION */
+    struct outer_frame frame;
     struct branch branches[MAX_BRANCHES];
 };
 

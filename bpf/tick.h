@@ -88,7 +88,7 @@ INLINE void start_plain_trace(struct machine *m)
     m->trace.end = END_FULL;
     m->trace.needs_wanted = false;
     m->trace.branch_count = m->trace.instructions = m->trace.waited_ns = 0;
-    m->trace.start = m->trace.stop = m->trace.wanted = NO_LOCATION;
+    m->trace.start = m->trace.stop = m->trace.wanted = m->trace.frame.place = NO_LOCATION;
 }
 
 /* The place in a file that is mapped at the address, or NO_LOCATION. */

@@ -42,6 +42,9 @@ enum {
     IF_LESS_OR_ZERO = 14,
 };
 
+/* A branch op's `b`: one of these or, for a call, the length of its instruction. */
+enum { BRANCH_JUMP = 0, BRANCH_RETURN = 0xff };
+
 /* How two reals compare. */
 enum { REAL_LESS = 1, REAL_EQUAL = 2, REAL_GREATER = 4, REAL_UNORDERED = 8 };
 

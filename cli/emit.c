@@ -159,7 +159,8 @@ static bool wants_repair(const struct emit_options *options, const struct flat_c
 
 static struct error *symbolize_and_write(const struct emit_options *options,
                                          const struct elf_file *binary, struct flat_counts *flat,
-                                         const struct profile *merged, struct emit_summary *summary)
+                                         struct context_list contexts, const struct profile *merged,
+                                         struct emit_summary *summary)
 {
     const struct format *format = format_of(options);
     if (merged->has_hashed_names)
@@ -171,7 +172,7 @@ static struct error *symbolize_and_write(const struct emit_options *options,
     /* Timer samples miss too many functions to call the rest cold. */
     struct symbolize_options wanted = {options->raw,
                                        format->is_extbinary && !flat_counts_are_timer_samples(flat),
-                                       format->is_for_llvm || merged->has_probes};
+                                       format->is_for_llvm || merged->has_probes, contexts};
     uint64_t scale = wants_repair(options, flat) ? repair_flow(symbolizer, flat) : 1;
     TRY(symbolize(symbolizer, flat, wanted, &profile, &notes));
     if (!notes.described && !notes.undeclared && !notes.undescribed && !notes.unprobed)
@@ -257,8 +258,11 @@ static struct error *emit_samples(const struct emit_options *options, struct inp
         return no_samples(binary ? binary->path : inputs->counts.path);
     if (!binary || material < FROM_FUNCTIONS)
         return write_addresses(options, binary, &inputs->counts, &flat);
+    SCOPED(context_list_free) struct context_list contexts = {0};
+    if (!options->raw && format_of(options)->is_for_llvm)
+        contexts = counts_flatten_contexts(&inputs->counts);
     counts_free(&inputs->counts);
-    return symbolize_and_write(options, binary, &flat, &inputs->profile, summary);
+    return symbolize_and_write(options, binary, &flat, contexts, &inputs->profile, summary);
 }
 
 struct error *emit_inputs(const struct emit_options *options, struct inputs *inputs,

@@ -37,7 +37,7 @@ static void handle_trace(struct collector *collector, const struct trace *trace)
     note_trace(&collector->statistics, trace);
     if (collector->settings.see_trace)
         collector->settings.see_trace(collector->settings.context, trace);
-    tally_add(&collector->tally, trace);
+    tally_add(&collector->tally, &collector->files, trace);
     const struct code_file *file =
         trace->wanted ? code_files_find(&collector->files, location_file(trace->wanted)) : NULL;
     if (file && file->elf)

@@ -3,11 +3,15 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "counts/retpoline.h"
+#include "counts/trim.h"
 
 /* A range and the branch that ends it, so that each costs one look-up. Any of the three may be
  * NO_LOCATION. A step with nothing but a start counts the traces that began in that file. */
 struct step {
     location start, from, to;
+    uint32_t
+        return_offset; /* of the call that the range ran in, if that is known and in its file */
+    uint32_t is_return;
 };
 
 struct step_count {
@@ -33,7 +37,7 @@ struct file_counts {
 
 void tally_init(struct tally *tally, enum source source, bool merges_owners)
 {
-    *tally = (struct tally){source, merges_owners, TABLE_OF(struct group, key)};
+    *tally = (struct tally){source, merges_owners, TABLE_OF(struct group, key), callers_new()};
 }
 
 void tally_free(struct tally *tally)
@@ -43,6 +47,7 @@ void tally_free(struct tally *tally)
         table_free(&group->detours);
     }
     table_free(&tally->groups);
+    callers_free(&tally->callers);
     tally->entries = 0;
 }
 
@@ -80,7 +85,7 @@ static uint64_t weight_of(const struct trace *trace)
                                  (instructions + (uint64_t)INSTRUCTIONS_PER_NS * trace->waited_ns));
 }
 
-void tally_add(struct tally *tally, const struct trace *trace)
+void tally_add(struct tally *tally, const struct code_files *files, const struct trace *trace)
 {
     struct group_key key = {.period_ns = trace->period_ns};
     if (!tally->merges_owners)
@@ -95,19 +100,25 @@ void tally_add(struct tally *tally, const struct trace *trace)
     uint64_t weight = weight_of(trace);
     group->traces++;
     group->weight += weight;
+    uint32_t return_offsets[MAX_BRANCHES + 1];
+    callers_find(&tally->callers, files, trace, return_offsets);
     location start = trace->start;
     for (uint32_t i = 0; i < trace->branch_count; i++) {
         const struct branch *branch = &trace->branches[i];
         if (branch->from || branch->to)
             add_step(group,
-                     (struct step){branch->from ? start : NO_LOCATION, branch->from, branch->to},
+                     (struct step){branch->from ? start : NO_LOCATION, branch->from, branch->to,
+                                   return_offsets[i], branch->kind == BRANCH_RETURN},
                      weight);
         if (i >= 2)
             note_detour(group, branch, weight);
         start = branch->to;
     }
     if (start && trace->stop)
-        add_step(group, (struct step){start, trace->stop}, weight);
+        add_step(
+            group,
+            (struct step){start, trace->stop, .return_offset = return_offsets[trace->branch_count]},
+            weight);
     /* Hardware records lead up to the sample; the others follow it. */
     location sampled = tally->source == SOURCE_HARDWARE ? start : trace->start;
     if (sampled)
@@ -171,17 +182,33 @@ static void count_traces(struct drain *drain, location place, uint64_t count)
     entry->counts.parts.items->cpu_ns = saturating_multiply(count, drain->period_ns);
 }
 
+static void count_context(struct drain *drain, struct step step, struct context_step resolved,
+                          uint64_t count)
+{
+    struct resolved caller =
+        resolve(drain, location_of(location_file(step.start), step.return_offset));
+    resolved.return_address = caller.elf_address;
+    if (caller.part)
+        counts_bump_context(&caller.part->contexts, resolved, count);
+}
+
 static void count_step(struct drain *drain, struct step step, uint64_t count)
 {
     struct resolved start = resolve(drain, step.start), from = resolve(drain, step.from);
     struct resolved to = resolve(drain, step.to);
-    if (start.part && start.segment == from.segment && start.elf_address <= from.elf_address)
+    uint64_t target = to.part == from.part ? to.elf_address : COUNTS_OUTSIDE;
+    if (start.part && start.segment == from.segment && start.elf_address <= from.elf_address) {
         counts_bump(&start.part->ranges, start.elf_address, from.elf_address, count);
-    else if (start.is_readable)
+        if (step.return_offset)
+            count_context(drain, step,
+                          (struct context_step){.range = {start.elf_address, from.elf_address},
+                                                .target = step.is_return ? COUNTS_OUTSIDE : target},
+                          count);
+    } else if (start.is_readable) {
         drain->tally->drops[DROP_IMPOSSIBLE_RANGE] += count;
+    }
     if (from.part && step.to)
-        counts_bump(&from.part->branches, from.elf_address,
-                    to.part == from.part ? to.elf_address : COUNTS_OUTSIDE, count);
+        counts_bump(&from.part->branches, from.elf_address, target, count);
     if (to.part && to.part != from.part)
         counts_bump(&to.part->branches, COUNTS_OUTSIDE, to.elf_address, count);
 }
@@ -221,6 +248,7 @@ void tally_drain(struct tally *tally, struct code_files *files, harvest_receiver
             count_detour(&drain, &entry->detour, count_for(group, entry->count));
         table_free(&group->steps);
         table_for_each (struct file_counts, entry, &drain.by_file) {
+            counts_trim_contexts(&entry->counts);
             if (entry->file)
                 receive(context, &(struct harvest){&group->key.owner, entry->file, &entry->counts});
             counts_free(&entry->counts);

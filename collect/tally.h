@@ -2,7 +2,7 @@
  * come, and turned into ELF addresses only when the tally is drained. */
 #pragma once
 
-#include "collect/code_files.h"
+#include "collect/callers.h"
 
 /* One owner's counts for one file. */
 struct harvest {
@@ -17,14 +17,15 @@ struct tally {
     enum source source;
     bool merges_owners; /* into one, which is all zeroes */
     struct table groups;
-    size_t entries; /* in all groups: each takes about 64 bytes */
+    struct callers callers;
+    size_t entries; /* in all groups: each takes about 72 bytes */
     uint64_t drops[DROP_COUNT];
 };
 
 void tally_init(struct tally *tally, enum source source, bool merges_owners);
 void tally_free(struct tally *tally);
 
-void tally_add(struct tally *tally, const struct trace *trace);
+void tally_add(struct tally *tally, const struct code_files *files, const struct trace *trace);
 
 /* Hands out all counts and leaves the tally empty. Marks their files as used. One owner's counts
  * for one file come in several harvests if the period changed. */

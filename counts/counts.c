@@ -9,6 +9,7 @@ void counts_free(struct counts *counts)
     vector_for_each (part, &counts->parts) {
         table_free(&part->ranges);
         table_free(&part->branches);
+        table_free(&part->contexts);
     }
     vector_free(&counts->parts);
     free(counts->path);
@@ -21,9 +22,11 @@ struct counts_part *counts_part(struct counts *counts, enum source source, uint6
         if (part->source == source && part->period_ns == period_ns)
             return part;
     struct table empty = TABLE_OF(struct pair_count, pair);
-    return vector_push(
-        &counts->parts,
-        {.source = source, .period_ns = period_ns, .ranges = empty, .branches = empty});
+    return vector_push(&counts->parts, {.source = source,
+                                        .period_ns = period_ns,
+                                        .ranges = empty,
+                                        .branches = empty,
+                                        .contexts = TABLE_OF(struct context_count, step)});
 }
 
 void counts_bump(struct table *pairs, uint64_t from, uint64_t to, uint64_t count)
@@ -38,13 +41,44 @@ static int compare_pairs(const void *left, const void *right)
     return a->from != b->from ? ORDER(a->from, b->from) : ORDER(a->to, b->to);
 }
 
+static void *sorted_copy(const struct table *table, int (*compare)(const void *, const void *))
+{
+    void *sorted = memory_new(table->count + 1, table->entry_size);
+    if (table->count)
+        memcpy(sorted, table->entries, table->count * table->entry_size);
+    qsort(sorted, table->count, table->entry_size, compare);
+    return sorted;
+}
+
 struct pair_count *counts_sorted(const struct table *pairs)
 {
-    struct pair_count *sorted = memory_new(pairs->count + 1, sizeof *sorted);
-    if (pairs->count)
-        memcpy(sorted, pairs->entries, pairs->count * sizeof *sorted);
-    qsort(sorted, pairs->count, sizeof *sorted, compare_pairs);
-    return sorted;
+    return sorted_copy(pairs, compare_pairs);
+}
+
+void counts_bump_context(struct table *contexts, struct context_step step, uint64_t count)
+{
+    struct context_count *entry = table_insert(contexts, &step, NULL);
+    entry->count = saturating_add(entry->count, count);
+}
+
+static int compare_steps(const void *left, const void *right)
+{
+    const struct context_step *a = left, *b = right;
+    return ORDER(a->return_address, b->return_address)
+               ?: compare_pairs(&a->range, &b->range) ?: ORDER(a->target, b->target);
+}
+
+struct context_count *counts_sorted_contexts(const struct table *contexts)
+{
+    return sorted_copy(contexts, compare_steps);
+}
+
+size_t counts_entries(const struct counts *counts)
+{
+    size_t entries = 0;
+    vector_for_each (part, &counts->parts)
+        entries += part->ranges.count + part->branches.count + part->contexts.count;
+    return entries;
 }
 
 static void add_pairs(struct table *sum, const struct table *more)
@@ -67,6 +101,8 @@ void counts_add(struct counts *sum, const struct counts *more)
         into->cpu_ns = saturating_add(into->cpu_ns, part->cpu_ns);
         add_pairs(&into->ranges, &part->ranges);
         add_pairs(&into->branches, &part->branches);
+        table_for_each (const struct context_count, entry, &part->contexts)
+            counts_bump_context(&into->contexts, entry->step, entry->count);
     }
 }
 

@@ -26,6 +26,16 @@ struct pair_count {
     uint64_t count;
 };
 
+/* A range, and the branch that ended it, within a call that was to return to a known address. */
+struct context_count {
+    struct context_step {
+        uint64_t return_address;
+        struct address_pair range;
+        uint64_t target; /* COUNTS_OUTSIDE also if it returned, or took no branch */
+    } step;
+    uint64_t count;
+};
+
 struct counts_part {
     enum source source;
     uint64_t period_ns;    /* CPU time between traces; 0 if unknown */
@@ -33,6 +43,7 @@ struct counts_part {
     uint64_t cpu_ns;       /* the CPU time that they stand for; 0 if unknown */
     struct table ranges;   /* of struct pair_count */
     struct table branches; /* of struct pair_count */
+    struct table contexts; /* of struct context_count: some of the above again, by their caller */
 };
 
 /* Zeroed counts are empty. */
@@ -53,6 +64,13 @@ void counts_bump(struct table *pairs, uint64_t from, uint64_t to, uint64_t count
 
 /* A copy of a part's `ranges` or `branches`, by address. The caller frees it. */
 struct pair_count *counts_sorted(const struct table *pairs);
+
+/* The same two for a part's `contexts`. The order is that of the step's members. */
+void counts_bump_context(struct table *contexts, struct context_step step, uint64_t count);
+struct context_count *counts_sorted_contexts(const struct table *contexts);
+
+/* The ranges, branches and contexts in all parts. */
+size_t counts_entries(const struct counts *counts);
 
 /* Adds counts of the same build. `sum` takes the build id if it has none. Of two paths it keeps
  * the one that sorts first, so that the order of adding leaves no trace. */

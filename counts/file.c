@@ -8,7 +8,7 @@
 #include "base/cursor.h"
 
 static const char magic[8] = "\x89sprofd\n";
-enum { COMPRESSION_LEVEL = 3, CHECKSUM_BYTES = 8 };
+enum { COMPRESSION_LEVEL = 3, CHECKSUM_BYTES = 8, FIRST_VERSION_WITH_CONTEXTS = 2 };
 
 bool counts_file_recognize(const void *bytes, size_t size)
 {
@@ -18,7 +18,7 @@ bool counts_file_recognize(const void *bytes, size_t size)
 static struct error *too_large(void)
 {
     return error_cure(error_new("the counts are too large: the limits are %d MiB, %d parts and "
-                                "%d ranges and branches",
+                                "%d ranges, branches and contexts",
                                 COUNTS_MAX_BYTES >> 20, COUNTS_MAX_PARTS, COUNTS_MAX_PAIRS),
                       "Split them over several files.");
 }
@@ -51,15 +51,27 @@ static void encode_pairs(const struct table *pairs, struct buffer *content)
     }
 }
 
+static void encode_contexts(const struct table *contexts, struct buffer *content)
+{
+    auto_free struct context_count *sorted = counts_sorted_contexts(contexts);
+    buffer_uleb128(content, contexts->count);
+    struct context_step last = {0};
+    for (size_t i = 0; i < contexts->count; last = sorted[i++].step) {
+        struct context_step step = sorted[i].step;
+        buffer_uleb128(content, step.return_address - last.return_address);
+        buffer_uleb128(content, zigzag(step.range.from - last.range.from));
+        buffer_uleb128(content, zigzag(step.range.to - step.range.from));
+        buffer_uleb128(content, zigzag(step.target - step.range.to));
+        buffer_uleb128(content, sorted[i].count);
+    }
+}
+
 static struct error *encode_content(const struct counts *counts, struct buffer *content)
 {
     SCOPED(vector_free) VECTOR(struct counts_part) parts = {0};
-    size_t pairs = 0;
-    vector_for_each (part, &counts->parts) {
+    vector_for_each (part, &counts->parts)
         vector_push(&parts, *part);
-        pairs += part->ranges.count + part->branches.count;
-    }
-    if (parts.count > COUNTS_MAX_PARTS || pairs > COUNTS_MAX_PAIRS)
+    if (parts.count > COUNTS_MAX_PARTS || counts_entries(counts) > COUNTS_MAX_PAIRS)
         return too_large();
     vector_sort(&parts, compare_parts);
 
@@ -73,6 +85,7 @@ static struct error *encode_content(const struct counts *counts, struct buffer *
         buffer_uleb128(content, part->cpu_ns);
         encode_pairs(&part->ranges, content);
         encode_pairs(&part->branches, content);
+        encode_contexts(&part->contexts, content);
     }
     return ZSTD_compressBound(content->count) > COUNTS_MAX_BYTES ? too_large() : NULL;
 }
@@ -117,7 +130,25 @@ static struct error *decode_pairs(struct cursor *content, struct table *pairs, u
     return NULL;
 }
 
-static struct error *decode_parts(struct cursor *content, struct counts *counts)
+static struct error *decode_contexts(struct cursor *content, struct table *contexts,
+                                     uint64_t *allowed)
+{
+    uint64_t count = cursor_uleb128(content);
+    if (count > *allowed)
+        return too_large();
+    *allowed -= count;
+    struct context_step step = {0};
+    for (uint64_t i = 0; i < count && !content->failed; i++) {
+        step.return_address += cursor_uleb128(content);
+        step.range.from += unzigzag(cursor_uleb128(content));
+        step.range.to = step.range.from + unzigzag(cursor_uleb128(content));
+        step.target = step.range.to + unzigzag(cursor_uleb128(content));
+        counts_bump_context(contexts, step, cursor_uleb128(content));
+    }
+    return NULL;
+}
+
+static struct error *decode_parts(struct cursor *content, uint32_t version, struct counts *counts)
 {
     uint64_t count = cursor_uleb128(content), pairs_allowed = COUNTS_MAX_PAIRS;
     if (count > COUNTS_MAX_PARTS)
@@ -132,11 +163,13 @@ static struct error *decode_parts(struct cursor *content, struct counts *counts)
         part->cpu_ns = cursor_uleb128(content);
         TRY(decode_pairs(content, &part->ranges, &pairs_allowed));
         TRY(decode_pairs(content, &part->branches, &pairs_allowed));
+        if (version >= FIRST_VERSION_WITH_CONTEXTS)
+            TRY(decode_contexts(content, &part->contexts, &pairs_allowed));
     }
     return counts->parts.count == count ? NULL : damaged("a part is missing or repeated");
 }
 
-static struct error *decode_content(struct cursor *content, struct counts *counts)
+static struct error *decode_content(struct cursor *content, uint32_t version, struct counts *counts)
 {
     uint64_t id_size = cursor_uleb128(content);
     const uint8_t *id = cursor_take(content, id_size);
@@ -148,17 +181,19 @@ static struct error *decode_content(struct cursor *content, struct counts *count
     memcpy(counts->build_id.bytes, id, id_size);
     if (path_size)
         counts->path = string_format("%.*s", (int)path_size, path);
-    TRY(decode_parts(content, counts));
+    TRY(decode_parts(content, version, counts));
     return content->failed || content->left ? damaged("the content has the wrong length") : NULL;
 }
 
 /* Checks everything around the compressed frame, and gives the frame. */
-static struct error *open_envelope(const void *bytes, size_t size, struct cursor *frame)
+static struct error *open_envelope(const void *bytes, size_t size, uint32_t *version,
+                                   struct cursor *frame)
 {
     if (!counts_file_recognize(bytes, size))
         return damaged("they do not start as a counts file does");
     struct cursor file = cursor_over((const char *)bytes + sizeof magic, size - sizeof magic);
-    uint32_t version = cursor_u32(&file), frame_size = cursor_u32(&file);
+    *version = cursor_u32(&file);
+    uint32_t frame_size = cursor_u32(&file);
     *frame = cursor_part(&file, frame_size);
     uint64_t checksum = cursor_u64(&file);
     if (file.failed)
@@ -167,10 +202,10 @@ static struct error *open_envelope(const void *bytes, size_t size, struct cursor
         return damaged("other data follows them");
     if (checksum != XXH3_64bits(bytes, size - CHECKSUM_BYTES))
         return damaged("the checksum does not match");
-    if (version == COUNTS_FILE_VERSION)
+    if (*version && *version <= COUNTS_FILE_VERSION)
         return NULL;
     struct error *error = error_new("the counts are of version %u, and this sprofd reads up to %d",
-                                    version, COUNTS_FILE_VERSION);
+                                    *version, COUNTS_FILE_VERSION);
     error->code = ENOTSUP;
     return error_cure(error, "Use a newer sprofd.");
 }
@@ -178,7 +213,8 @@ static struct error *open_envelope(const void *bytes, size_t size, struct cursor
 struct error *counts_decode(const void *bytes, size_t size, struct counts *counts)
 {
     struct cursor frame;
-    TRY(open_envelope(bytes, size, &frame));
+    uint32_t version = 0;
+    TRY(open_envelope(bytes, size, &version, &frame));
     uint64_t content_size = ZSTD_getFrameContentSize(frame.next, frame.left);
     if (content_size >= ZSTD_CONTENTSIZE_ERROR)
         return damaged("the compressed frame has no size");
@@ -191,7 +227,7 @@ struct error *counts_decode(const void *bytes, size_t size, struct counts *count
 
     SCOPED(counts_free) struct counts decoded = {0};
     struct cursor content = cursor_over(plain, got);
-    TRY(decode_content(&content, &decoded));
+    TRY(decode_content(&content, version, &decoded));
     *counts = decoded;
     decoded = (struct counts){0};
     return NULL;

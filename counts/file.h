@@ -7,9 +7,9 @@
 #include "counts/counts.h"
 
 enum {
-    COUNTS_FILE_VERSION = 1,
+    COUNTS_FILE_VERSION = 2,
     COUNTS_MAX_BYTES = 256 << 20, /* of a file, and of its content once decompressed */
-    COUNTS_MAX_PAIRS = 1 << 24,   /* ranges and branches, in all parts together */
+    COUNTS_MAX_PAIRS = 1 << 24,   /* ranges, branches and contexts, in all parts together */
     COUNTS_MAX_PARTS = 1 << 14,
     COUNTS_MAX_PATH = 4096,
 };

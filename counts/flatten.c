@@ -1,9 +1,5 @@
 #include "counts/flatten.h"
 
-#include "base/number.h"
-
-enum { TYPICAL_INSTRUCTION_BYTES = 4 };
-
 typedef unsigned __int128 wide;
 
 /* The bytes of code that the part saw run: its weight in a profile, if left unscaled. The sum is
@@ -13,27 +9,28 @@ static wide executed_bytes(const struct counts_part *part)
     wide bytes = 0;
     table_for_each (const struct pair_count, range, &part->ranges)
         if (range->pair.from <= range->pair.to)
-            bytes += (wide)range->count * (MIN(range->pair.to - range->pair.from, UINT32_MAX) +
-                                           TYPICAL_INSTRUCTION_BYTES);
+            bytes += (wide)range->count * range_bytes(range->pair);
     return bytes;
 }
 
+/* A factor of 0 leaves the count as it is. */
 static uint64_t scaled(uint64_t count, double factor)
 {
+    if (!(factor > 0))
+        return count;
     double product = (double)count * factor + 0.5;
     return product >= 0x1p64 ? UINT64_MAX : MAX((uint64_t)product, 1);
 }
 
-/* A factor of 0 leaves the counts as they are. */
 static void add_scaled(struct table *sum, const struct table *pairs, double factor)
 {
     table_for_each (const struct pair_count, entry, pairs)
         if (entry->count)
-            counts_bump(sum, entry->pair.from, entry->pair.to,
-                        factor > 0 ? scaled(entry->count, factor) : entry->count);
+            counts_bump(sum, entry->pair.from, entry->pair.to, scaled(entry->count, factor));
 }
 
-struct flat_counts counts_flatten(const struct counts *counts)
+/* By part. The caller frees them. */
+static double *factors_of(const struct counts *counts)
 {
     wide all_bytes = 0, all_cpu_ns = 0;
     vector_for_each (part, &counts->parts) {
@@ -41,18 +38,44 @@ struct flat_counts counts_flatten(const struct counts *counts)
         all_bytes += bytes;
         all_cpu_ns += bytes ? part->cpu_ns : 0;
     }
-    SCOPED(table_free) struct table ranges = TABLE_OF(struct pair_count, pair);
-    SCOPED(table_free) struct table branches = ranges;
+    double *factors = memory_new(counts->parts.count + 1, sizeof *factors);
     vector_for_each (part, &counts->parts) {
         wide bytes = part->cpu_ns ? executed_bytes(part) : 0;
-        double factor = 0;
         if (bytes && bytes != all_bytes)
-            factor = (double)part->cpu_ns / (double)all_cpu_ns * (double)all_bytes / (double)bytes;
-        add_scaled(&ranges, &part->ranges, factor);
-        add_scaled(&branches, &part->branches, factor);
+            factors[part - counts->parts.items] =
+                (double)part->cpu_ns / (double)all_cpu_ns * (double)all_bytes / (double)bytes;
+    }
+    return factors;
+}
+
+struct flat_counts counts_flatten(const struct counts *counts)
+{
+    auto_free double *factors = factors_of(counts);
+    SCOPED(table_free) struct table ranges = TABLE_OF(struct pair_count, pair);
+    SCOPED(table_free) struct table branches = ranges;
+    for (size_t i = 0; i < counts->parts.count; i++) {
+        add_scaled(&ranges, &counts->parts.items[i].ranges, factors[i]);
+        add_scaled(&branches, &counts->parts.items[i].branches, factors[i]);
     }
     return (struct flat_counts){{counts_sorted(&ranges), ranges.count},
                                 {counts_sorted(&branches), branches.count}};
+}
+
+struct context_list counts_flatten_contexts(const struct counts *counts)
+{
+    auto_free double *factors = factors_of(counts);
+    SCOPED(table_free) struct table sum = TABLE_OF(struct context_count, step);
+    for (size_t i = 0; i < counts->parts.count; i++)
+        table_for_each (const struct context_count, entry, &counts->parts.items[i].contexts)
+            if (entry->count)
+                counts_bump_context(&sum, entry->step, scaled(entry->count, factors[i]));
+    return (struct context_list){counts_sorted_contexts(&sum), sum.count};
+}
+
+void context_list_free(struct context_list *contexts)
+{
+    free(contexts->items);
+    *contexts = (struct context_list){0};
 }
 
 void flat_counts_free(struct flat_counts *flat)
@@ -79,5 +102,7 @@ void counts_multiply(struct counts *counts, uint64_t weight)
             range->count = saturating_multiply(range->count, weight);
         table_for_each (struct pair_count, branch, &part->branches)
             branch->count = saturating_multiply(branch->count, weight);
+        table_for_each (struct context_count, context, &part->contexts)
+            context->count = saturating_multiply(context->count, weight);
     }
 }

@@ -2,6 +2,7 @@
  * is in proportion to its CPU time; a part whose CPU time is unknown is added as it is. */
 #pragma once
 
+#include "base/number.h"
 #include "counts/counts.h"
 
 struct pair_list {
@@ -13,8 +14,25 @@ struct flat_counts {
     struct pair_list ranges, branches;
 };
 
+/* The bytes of code in a range that is not reversed: its weight in a profile, each time that it
+ * runs. */
+static inline uint64_t range_bytes(struct address_pair range)
+{
+    enum { TYPICAL_INSTRUCTION_BYTES = 4 };
+    return MIN(range.to - range.from, UINT32_MAX) + TYPICAL_INSTRUCTION_BYTES;
+}
+
 struct flat_counts counts_flatten(const struct counts *counts);
 void flat_counts_free(struct flat_counts *flat);
+
+struct context_list {
+    struct context_count *items; /* as counts_sorted_contexts orders them */
+    size_t count;
+};
+
+/* The contexts, with the parts weighed in the same way. */
+struct context_list counts_flatten_contexts(const struct counts *counts);
+void context_list_free(struct context_list *contexts);
 
 /* Whether they are plain timer samples: no branches, and only ranges of one instruction. */
 bool flat_counts_are_timer_samples(const struct flat_counts *flat);

@@ -17,6 +17,7 @@ bool probe_tally_begin(struct probe_tally *tally, const struct function *functio
                        const char *source_name, const char *name)
 {
     function_probes_read(&tally->function, tally->index, function);
+    tally->name = name;
     tally->frames.count = 0;
     vector_for_each (frame, &tally->function.frames) {
         bool is_left_out =
@@ -58,9 +59,12 @@ static uint32_t node_of(struct probe_tally *tally, uint32_t number)
         struct profile *profile = tally->tally->profile;
         const struct probe_frame *frame = &tally->function.frames.items[number];
         struct node_key key = {PROFILE_NO_PARENT, profile_name(profile, frame->name),
-                               .site = {frame->site}, .version = frame->checksum};
+                               .site = {frame->site}};
         if (is_nested(tally, number))
             key.parent = node_of(tally, frame->parent);
+        else if (frame->name == tally->name)
+            key = tally_root(tally->tally, frame->name);
+        key.version = frame->checksum;
         uint32_t node = profile_add_node(profile, key, 0, 0);
         profile_node_at(profile, node)->checksum = frame->checksum;
         tally->frames.items[number].node = node + 1;
@@ -96,15 +100,14 @@ void probe_tally_instruction(struct probe_tally *tally,
         uint32_t node = node_of(tally, probe->frame);
         profile_add_line(profile, node, (struct location){probe->index, probe->discriminator},
                          instruction->count);
-        if (probe->index == PROBE_OF_ENTRY && !is_nested(tally, probe->frame)) {
-            struct profile_node *function = profile_node_at(profile, node);
+        struct profile_node *function = profile_node_at(profile, node);
+        if (probe->index == PROBE_OF_ENTRY && function->key.parent == PROFILE_NO_PARENT)
             function->head = saturating_add(function->head, instruction->count);
-        }
     }
 }
 
-void probe_tally_call(struct probe_tally *tally, uint64_t elf_address, const char *target,
-                      uint64_t count)
+uint32_t probe_tally_call(struct probe_tally *tally, uint64_t elf_address, const char *target,
+                          uint64_t count)
 {
     struct probe_span probes = probes_at(tally, elf_address);
     vector_for_each (probe, &probes) {
@@ -113,8 +116,9 @@ void probe_tally_call(struct probe_tally *tally, uint64_t elf_address, const cha
         uint32_t line = profile_add_line(tally->tally->profile, node_of(tally, probe->frame),
                                          (struct location){probe->index}, 0);
         tally_target(tally->tally, line, is_nested(tally, probe->frame), target, count);
-        return;
+        return line;
     }
+    return TALLY_NO_LINE;
 }
 
 void probe_tally_end(struct probe_tally *tally)

@@ -11,6 +11,7 @@ struct probe_tally {
     const struct probe_index *index;
     struct string_pool sampled_names; /* of the functions that samples touch; the caller fills it */
     struct function_probes function;
+    const char *name;
     VECTOR(struct tallied_frame) frames;
 };
 
@@ -29,9 +30,9 @@ void probe_tally_skip(struct probe_tally *tally);
 void probe_tally_instruction(struct probe_tally *tally,
                              const struct counted_instruction *instruction);
 
-/* A target of NULL is counted but not named. A branch without a call's probe is left out. */
-void probe_tally_call(struct probe_tally *tally, uint64_t elf_address, const char *target,
-                      uint64_t count);
+/* As tally_call. A branch without a call's probe is left out. */
+uint32_t probe_tally_call(struct probe_tally *tally, uint64_t elf_address, const char *target,
+                          uint64_t count);
 
 /* Adds the totals. */
 void probe_tally_end(struct probe_tally *tally);

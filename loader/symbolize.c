@@ -3,18 +3,16 @@
 #include "base/number.h"
 #include "base/search.h"
 #include "loader/probe_tally.h"
+#include "loader/visits.h"
 #include "symbolmap/names.h"
 
-/* How much of a function goes into the profile. Each includes those before it. */
-enum extent {
-    ONLY_CALLS,
-    LINES_THAT_RAN,
-    ALL_LINES, /* to the compiler a line with 0 is cold, and an absent one unknown */
-};
-
-struct visit {
+/* One place in the profile where a function is counted: its own, or nested at a call. */
+struct copy {
     struct function *function;
     enum extent extent;
+    struct share share; /* of the function's counts */
+    bool is_nested;
+    struct line_key call;
 };
 
 struct job {
@@ -25,97 +23,17 @@ struct job {
     struct symbolize_notes *notes;
     struct code code;
     coverage steps;
-    struct table visits;
+    struct preinlining preinlining;
+    VECTOR(struct copy) copies; /* that are still to be counted */
     struct tally tally;
     struct probe_tally probe_tally; /* in use if the profile has probes */
     bool binary_has_probes, fills_blocks;
     instruction_list instructions;
 };
 
-static void plan_visit(struct job *job, struct function *function, enum extent extent)
-{
-    if (!function)
-        return;
-    struct visit *visit = table_insert(&job->visits, &function, NULL);
-    if (visit->extent < extent)
-        visit->extent = extent;
-}
-
 static struct function *function_holding(struct job *job, uint64_t elf_address)
 {
     return function_at(&job->symbolizer->functions, elf_address, NULL);
-}
-
-/* The function that a branch to this address enters, or NULL. */
-static struct function *function_entered(struct job *job, uint64_t elf_address)
-{
-    struct function *function = function_holding(job, elf_address);
-    return function && (function->unit != NO_UNIT || !job->raw) &&
-                   function_starts_at(&job->symbolizer->functions, function, elf_address)
-               ? function
-               : NULL;
-}
-
-/* A range that was never checked may run on through many functions. */
-static void plan_stretch(struct job *job, uint64_t low, uint64_t high)
-{
-    const struct elf_segment *segment = elf_segment_at_address(job->code.binary, low);
-    if (!segment || !segment->executable)
-        return;
-    high = MIN(high, segment->elf_address + MIN(segment->size, job->code.binary->size));
-    for (struct address_range part; low < high; low = part.high) {
-        part.high = low + 1;
-        plan_visit(job, function_at(&job->symbolizer->functions, low, &part), LINES_THAT_RAN);
-    }
-}
-
-static void plan_visits(struct job *job)
-{
-    vector_for_each (range, &job->flat->ranges)
-        plan_visit(job, function_holding(job, range->pair.from), ALL_LINES);
-    vector_for_each (step, &job->steps)
-        if (step->count)
-            plan_stretch(job, step->elf_address, step[1].elf_address);
-    vector_for_each (branch, &job->flat->branches)
-        if (function_entered(job, branch->pair.to))
-            plan_visit(job, function_holding(job, branch->pair.from), ONLY_CALLS);
-}
-
-static int compare_visits(const void *left, const void *right)
-{
-    const struct function *a = ((const struct visit *)left)->function;
-    const struct function *b = ((const struct visit *)right)->function;
-    return a->unit != b->unit ? ORDER(a->unit, b->unit)
-                              : ORDER(a->ranges.items[0].low, b->ranges.items[0].low);
-}
-
-typedef VECTOR(struct visit) visit_list;
-
-static visit_list visits_by_unit(const struct job *job)
-{
-    visit_list list = {0};
-    table_for_each (const struct visit, visit, &job->visits)
-        vector_push(&list, *visit);
-    vector_sort(&list, compare_visits);
-    return list;
-}
-
-/* Clones and same-named statics share one profile, so the lines of all of them belong in it. */
-static void plan_namesakes(struct job *job)
-{
-    struct functions *functions = &job->symbolizer->functions;
-    SCOPED(vector_free) visit_list visits = visits_by_unit(job);
-    SCOPED(string_pool_free) struct string_pool done = {0};
-    vector_for_each (visit, &visits) {
-        const char *name = function_origin(functions, visit->function)->name;
-        size_t before = done.strings.count;
-        if (visit->extent != ALL_LINES || string_pool_add(&done, name, strlen(name)) < before)
-            continue;
-        const struct symbol_entry *entry = symbol_map_matches(&job->symbolizer->map, name);
-        vector_for_each (match, &entry->matches)
-            if (!strcmp(function_origin(functions, match->function)->name, name))
-                plan_visit(job, match->function, ALL_LINES);
-    }
 }
 
 /* A loop at a function's first instruction, and the way into its outlined rest, are no new calls.
@@ -135,7 +53,7 @@ static bool stays_within(struct job *job, struct address_pair branch, struct fun
 
 static struct function *function_called(struct job *job, struct address_pair branch)
 {
-    struct function *target = function_entered(job, branch.to);
+    struct function *target = function_entered(&job->symbolizer->functions, branch.to, job->raw);
     return target && (job->raw || !stays_within(job, branch, target)) ? target : NULL;
 }
 
@@ -157,26 +75,62 @@ static void count_entries(struct job *job)
     vector_for_each (branch, &job->flat->branches) {
         struct function *target = function_called(job, branch->pair);
         const char *name = target ? name_in_profile(job, target) : NULL;
-        if (name)
+        if (name && !preinlining_find(&job->preinlining, branch->pair))
             add_to_function(job, name, 0, branch->count);
     }
 }
 
-static void count_calls(struct job *job, struct function *caller, struct address_range part)
+static uint32_t count_call(struct job *job, uint64_t elf_address, const char *target,
+                           uint64_t count)
 {
+    return job->profile->has_probes
+               ? probe_tally_call(&job->probe_tally, elf_address, target, count)
+               : tally_call(&job->tally, elf_address, target, count);
+}
+
+/* A call that lasts long may never have been seen to start. */
+static void plan_nested_copies(struct job *job, struct address_range part)
+{
+    const struct preinlining *plan = &job->preinlining;
+    for (size_t i = first_from(plan->calls.items, plan->calls.count, branch.from, part.low);
+         i < plan->calls.count && plan->calls.items[i].branch.from < part.high; i++) {
+        const struct nested_call *call = &plan->calls.items[i];
+        uint32_t line = count_call(job, call->branch.from, NULL, 0);
+        if (line != TALLY_NO_LINE)
+            vector_push(&job->copies,
+                        {call->callee, ALL_LINES, preinlining_nested_share(plan, call), true,
+                         profile_line_at(job->profile, line)->key});
+    }
+}
+
+static void count_calls(struct job *job, const struct copy *copy, struct address_range part)
+{
+    plan_nested_copies(job, part);
     const struct pair_list *branches = &job->flat->branches;
     for (size_t i = first_from(branches->items, branches->count, pair.from, part.low);
          i < branches->count && branches->items[i].pair.from < part.high; i++) {
         const struct pair_count *branch = &branches->items[i];
         struct function *target = function_called(job, branch->pair);
-        if (!target)
+        uint64_t count =
+            target ? count_times(branch->count, share_of_branch(copy->share, branch->pair)) : 0;
+        if (!count)
             continue;
-        const char *name = symbol_map_target_name(&job->symbolizer->map, caller, target);
-        if (job->profile->has_probes)
-            probe_tally_call(&job->probe_tally, branch->pair.from, name, branch->count);
-        else
-            tally_call(&job->tally, branch->pair.from, name, branch->count);
+        bool is_nested = preinlining_find(&job->preinlining, branch->pair);
+        count_call(job, branch->pair.from,
+                   is_nested
+                       ? NULL
+                       : symbol_map_target_name(&job->symbolizer->map, copy->function, target),
+                   count);
     }
+}
+
+static void decode_share(struct job *job, const struct copy *copy, struct address_range part)
+{
+    coverage_decode(&job->steps, &job->code, part, &job->instructions);
+    if (copy->share.part)
+        vector_for_each (instruction, &job->instructions)
+            instruction->count =
+                count_times(instruction->count, share_at(copy->share, instruction->elf_address));
 }
 
 static enum discriminator_style style_of(const struct job *job, const struct unit *unit)
@@ -188,18 +142,18 @@ static enum discriminator_style style_of(const struct job *job, const struct uni
     return job->profile->is_flow_sensitive ? DISCRIMINATORS_WHOLE : DISCRIMINATORS_PACKED;
 }
 
-static void count_described(struct job *job, const struct visit *visit, const char *name)
+static void count_described(struct job *job, const struct copy *copy, const char *name)
 {
-    struct function *function = visit->function;
+    struct function *function = copy->function;
     const struct unit *unit = debug_info_unit(job->symbolizer->info, function->unit);
     tally_begin(&job->tally, &job->symbolizer->functions, function, name, style_of(job, unit));
     vector_for_each (part, &job->tally.layout.parts) {
-        count_calls(job, function, part->range);
-        if (visit->extent == ONLY_CALLS)
+        count_calls(job, copy, part->range);
+        if (copy->extent == ONLY_CALLS)
             continue;
-        coverage_decode(&job->steps, &job->code, part->range, &job->instructions);
+        decode_share(job, copy, part->range);
         vector_for_each (instruction, &job->instructions)
-            if (instruction->count || visit->extent == ALL_LINES)
+            if (instruction->count || copy->extent == ALL_LINES)
                 tally_instruction(&job->tally, instruction);
     }
     struct symbolize_notes *notes = job->notes;
@@ -229,9 +183,9 @@ static void note_sampled_names(struct job *job)
     }
 }
 
-static void count_probed(struct job *job, const struct visit *visit, const char *name)
+static void count_probed(struct job *job, const struct copy *copy, const char *name)
 {
-    struct function *function = visit->function;
+    struct function *function = copy->function;
     const struct origin *origin = function_origin(&job->symbolizer->functions, function);
     struct symbolize_notes *notes = job->notes;
     uint64_t *amount = origin->line ? &notes->described : &notes->undeclared;
@@ -242,43 +196,61 @@ static void count_probed(struct job *job, const struct visit *visit, const char 
         amount = &notes->unprobed;
     }
     vector_for_each (part, &function->ranges) {
-        count_calls(job, function, *part);
-        if (visit->extent == ONLY_CALLS)
+        count_calls(job, copy, *part);
+        if (copy->extent == ONLY_CALLS)
             continue;
-        coverage_decode(&job->steps, &job->code, *part, &job->instructions);
+        decode_share(job, copy, *part);
         *amount = saturating_add(*amount, coverage_total(&job->instructions));
         if (job->fills_blocks)
             coverage_fill_blocks(&job->instructions);
         vector_for_each (instruction, &job->instructions)
-            if (instruction->count || visit->extent == ALL_LINES)
+            if (instruction->count || copy->extent == ALL_LINES)
                 probe_tally_instruction(&job->probe_tally, instruction);
     }
     probe_tally_end(&job->probe_tally);
 }
 
 /* Its profile has one line, which tells how often it started. That is enough to show it hot. */
-static void count_undescribed(struct job *job, const struct visit *visit, const char *name)
+static void count_undescribed(struct job *job, const struct copy *copy, const char *name)
 {
-    struct address_range range = visit->function->ranges.items[0];
+    struct address_range range = copy->function->ranges.items[0];
     coverage_decode(&job->steps, &job->code, range, &job->instructions);
     uint64_t total = coverage_total(&job->instructions);
     const struct unit *unit = symbolizer_unit_at(job->symbolizer, range.low);
     uint64_t *amount = unit && unit->producer == PRODUCER_CLANG ? &job->notes->undeclared
                                                                 : &job->notes->undescribed;
     *amount = saturating_add(*amount, total);
-    if (!total || job->raw || job->profile->has_probes)
+    if (!job->instructions.count || !total || job->raw || job->profile->has_probes)
         return;
     uint32_t node = add_to_function(job, name, total, 0);
     profile_raise_line(job->profile, profile_add_line(job->profile, node, (struct location){0}, 0),
                        job->instructions.items[0].count);
 }
 
+static void count_with_nested_callees(struct job *job, struct visit visit)
+{
+    vector_push(&job->copies, {visit.function, visit.extent,
+                               preinlining_own_share(&job->preinlining, visit.function)});
+    while (job->copies.count) {
+        struct copy copy = job->copies.items[--job->copies.count];
+        const char *name = name_in_profile(job, copy.function);
+        job->tally.nested_at = copy.is_nested ? &copy.call : NULL;
+        if (name && copy.function->unit == NO_UNIT)
+            count_undescribed(job, &copy, name);
+        else if (name && job->profile->has_probes)
+            count_probed(job, &copy, name);
+        else if (name)
+            count_described(job, &copy, name);
+        job->tally.nested_at = NULL;
+    }
+}
+
 /* The compiler takes a listed function that has no profile for cold. So an alias or a folded twin
  * of a function that ran is left out. */
-static void list_symbols(struct job *job)
+static void list_symbols(struct job *job, const visit_list *visits)
 {
     SCOPED(table_free) struct table starts = TABLE_OF(struct address_range, low);
-    table_for_each (const struct visit, visit, &job->visits)
+    vector_for_each (visit, visits)
         table_insert(&starts, &visit->function->ranges.items[0].low, NULL);
     vector_for_each (symbol, &job->symbolizer->symbols.functions) {
         size_t length = name_source_length(symbol->name);
@@ -305,35 +277,28 @@ struct error *symbolize(struct symbolizer *symbolizer, const struct flat_counts 
                       notes,
                       .code = {symbolizer->binary, symbolizer->image},
                       .steps = coverage_of(&flat->ranges),
-                      .visits = TABLE_OF(struct visit, function),
+                      .preinlining = preinlining_of(symbolizer, flat, options.contexts),
                       .tally = {profile},
                       .probe_tally = {&job.tally, probes},
                       .binary_has_probes = has_probes(symbolizer),
                       .fills_blocks =
                           probes && !options.raw && flat_counts_are_timer_samples(flat)};
-    plan_visits(&job);
-    plan_namesakes(&job);
+    SCOPED(vector_free)
+    visit_list visits = plan_visits(symbolizer, flat, &job.steps, &job.preinlining, options.raw);
     if (probes)
         note_sampled_names(&job);
-    SCOPED(vector_free) visit_list visits = visits_by_unit(&job);
-    vector_for_each (visit, &visits) {
-        const char *name = name_in_profile(&job, visit->function);
-        if (name && visit->function->unit == NO_UNIT)
-            count_undescribed(&job, visit, name);
-        else if (name && probes)
-            count_probed(&job, visit, name);
-        else if (name)
-            count_described(&job, visit, name);
-    }
+    vector_for_each (visit, &visits)
+        count_with_nested_callees(&job, *visit);
     tally_finish(&job.tally);
     probe_tally_free(&job.probe_tally);
     if (!probes)
         count_entries(&job);
     /* Timer samples miss too many functions to call the rest cold. */
     if (options.lists_symbols && !flat_counts_are_timer_samples(flat))
-        list_symbols(&job);
+        list_symbols(&job, &visits);
     vector_free(&job.steps);
     vector_free(&job.instructions);
-    table_free(&job.visits);
+    vector_free(&job.copies);
+    preinlining_free(&job.preinlining);
     return symbolizer_failure(symbolizer);
 }

@@ -9,6 +9,7 @@ struct symbolize_options {
     bool raw; /* count exactly as llvm-profgen does; docs/convert.md lists what that leaves out */
     bool lists_symbols; /* fill the profile's `symbols` */
     bool by_probes;     /* if the binary has pseudo-probes, count those in place of lines */
+    struct context_list contexts; /* by which to nest callees at their calls; may be empty */
 };
 
 /* What was seen of the build. Amounts are counts times bytes, as a profile's totals are. */

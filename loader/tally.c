@@ -41,11 +41,18 @@ static struct location location_of(const struct tally *tally, struct source_plac
                              read_discriminator(tally, place.discriminator).base};
 }
 
+struct node_key tally_root(const struct tally *tally, const char *name)
+{
+    struct line_key call =
+        tally->nested_at ? *tally->nested_at : (struct line_key){PROFILE_NO_PARENT};
+    return (struct node_key){call.node, profile_name(tally->profile, name), call.location};
+}
+
 static uint32_t node_of(struct tally *tally, uint32_t number)
 {
     if (!tally->frames.items[number].node) {
         const struct frame *frame = &tally->layout.frames.items[number];
-        struct node_key key = {PROFILE_NO_PARENT, profile_name(tally->profile, frame->name)};
+        struct node_key key = tally_root(tally, frame->name);
         if (number) {
             key.parent = node_of(tally, frame->parent);
             key.site = location_of(tally, (struct source_place){frame->parent, frame->call_line,
@@ -88,11 +95,14 @@ void tally_target(struct tally *tally, uint32_t line, bool is_inlined, const cha
     tally->calls.items[line] = saturating_add(tally->calls.items[line], count);
 }
 
-void tally_call(struct tally *tally, uint64_t elf_address, const char *target, uint64_t count)
+uint32_t tally_call(struct tally *tally, uint64_t elf_address, const char *target, uint64_t count)
 {
     struct source_place place = layout_place(&tally->layout, elf_address);
-    if (!tally->frames.items[place.frame].is_left_out)
-        tally_target(tally, line_of(tally, place), place.frame != 0, target, count);
+    if (tally->frames.items[place.frame].is_left_out)
+        return TALLY_NO_LINE;
+    uint32_t line = line_of(tally, place);
+    tally_target(tally, line, place.frame != 0, target, count);
+    return line;
 }
 
 void tally_close_frame(struct tally *tally, struct tallied_frame frame,
@@ -100,9 +110,11 @@ void tally_close_frame(struct tally *tally, struct tallied_frame frame,
 {
     if (parent)
         parent->total = saturating_add(parent->total, frame.total);
-    if (frame.node) {
-        struct profile_node *node = profile_node_at(tally->profile, frame.node - 1);
+    /* Above the outermost frame there are nodes only if the function is nested at a call. */
+    for (uint32_t position = frame.node - 1; position != PROFILE_NO_PARENT;) {
+        struct profile_node *node = profile_node_at(tally->profile, position);
         node->total = saturating_add(node->total, frame.total);
+        position = parent ? PROFILE_NO_PARENT : node->key.parent;
     }
 }
 

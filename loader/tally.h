@@ -21,6 +21,7 @@ struct tallied_frame {
 /* Start one with its profile and zeroes. */
 struct tally {
     struct profile *profile;
+    const struct line_key *nested_at; /* the call that holds the function, or NULL if none does */
     struct layout layout;
     VECTOR(struct tallied_frame) frames;
     enum discriminator_style style;
@@ -37,10 +38,15 @@ void tally_begin(struct tally *tally, struct functions *functions, struct functi
 
 void tally_instruction(struct tally *tally, const struct counted_instruction *instruction);
 
-/* A target of NULL is counted but not named. */
-void tally_call(struct tally *tally, uint64_t elf_address, const char *target, uint64_t count);
+#define TALLY_NO_LINE UINT32_MAX
 
-/* The same for a line of the profile. */
+/* A target of NULL is counted but not named. Gives the call's line, or TALLY_NO_LINE. */
+uint32_t tally_call(struct tally *tally, uint64_t elf_address, const char *target, uint64_t count);
+
+/* Where the function that is being added belongs. */
+struct node_key tally_root(const struct tally *tally, const char *name);
+
+/* Counts a call at a line of the profile. */
 void tally_target(struct tally *tally, uint32_t line, bool is_inlined, const char *target,
                   uint64_t count);
 

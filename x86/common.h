@@ -308,7 +308,11 @@ INLINE void translate_control(struct common_translation *t)
     int64_t target = in->immediate + in->file_offset + in->length;
     t->refused = value == X86_RSP || target > INT32_MAX;
     uint8_t op = kind == COMMON_BRANCH_IF ? OP_BRANCH_IF : is_direct ? OP_BRANCH : OP_BRANCH_TO;
-    add_op(t, op, in->opcode & 15, value, REG_ZERO, 0)->imm = (int32_t)target;
+    struct uop *branch = add_op(t, op, in->opcode & 15, value, REG_ZERO, 0);
+    branch->imm = (int32_t)target;
+    branch->b = kind == COMMON_RETURN ? BRANCH_RETURN
+                : kind == COMMON_CALL ? in->length
+                                      : BRANCH_JUMP;
 }
 
 /* Copies the lowest lane or both lanes between the two operands. */

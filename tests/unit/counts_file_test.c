@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "counts/file.h"
+#include "counts/trim.h"
 
 static struct counts sample_counts(void)
 {
@@ -48,23 +49,58 @@ static struct counts random_counts(uint64_t *seed)
             numbers[n] = next_random(seed) >> shift;
         }
         counts_bump(i % 2 ? &part->ranges : &part->branches, numbers[0], numbers[1], numbers[2]);
+        counts_bump_context(
+            &part->contexts,
+            (struct context_step){numbers[2] % 16, {numbers[0], numbers[1]}, numbers[2]},
+            numbers[0]);
         part->traces++;
     }
     return counts;
 }
 
-TEST(file_of_version_1_is_still_read)
+static void assert_file_holds(const char *path, const struct counts *expected)
 {
-    auto_fclose FILE *stream = fopen("tests/data/version1.counts", "r");
+    auto_fclose FILE *stream = fopen(path, "r");
     assert_non_null(stream);
     uint8_t bytes[4096];
     size_t size = fread(bytes, 1, sizeof bytes, stream);
     SCOPED(counts_free) struct counts counts = {0};
-    SCOPED(counts_free) struct counts expected = sample_counts();
     assert_ok(counts_decode(bytes, size, &counts));
     assert_string_equal(counts.path, "/usr/bin/example");
     assert_int_equal(counts_cpu_ns(&counts), 2750000);
-    assert_same_counts(&counts, &expected);
+    assert_same_counts(&counts, expected);
+}
+
+TEST(file_of_version_1_is_still_read)
+{
+    SCOPED(counts_free) struct counts expected = sample_counts();
+    assert_file_holds("tests/data/version1.counts", &expected);
+}
+
+TEST(file_of_version_2_is_still_read)
+{
+    SCOPED(counts_free) struct counts expected = sample_counts();
+    struct table *contexts = &counts_part(&expected, SOURCE_RUNAHEAD, 1000000)->contexts;
+    counts_bump_context(contexts, (struct context_step){0x1105, {0x1200, 0x1234}, 0x1200}, 40);
+    counts_bump_context(contexts, (struct context_step){0x1300, {0x1200, 0x1234}}, 1);
+    assert_file_holds("tests/data/version2.counts", &expected);
+}
+
+TEST(trimming_keeps_whole_callers_and_the_busiest_first)
+{
+    enum { RANGES = 1000, CALLERS = 50, STEPS = 30 };
+    SCOPED(counts_free) struct counts counts = {0};
+    struct counts_part *part = counts_part(&counts, SOURCE_RUNAHEAD, 1);
+    for (uint64_t i = 0; i < RANGES; i++)
+        counts_bump(&part->ranges, i, i, 1);
+    for (uint64_t caller = 1; caller <= CALLERS; caller++)
+        for (uint64_t i = 0; i < STEPS; i++)
+            counts_bump_context(&part->contexts, (struct context_step){caller, {i, i}}, caller);
+    counts_trim_contexts(&counts);
+    assert_int_equal(part->ranges.count, RANGES);
+    assert_int_equal(part->contexts.count, RANGES / STEPS * STEPS);
+    table_for_each (const struct context_count, entry, &part->contexts)
+        assert_true(entry->step.return_address > CALLERS - RANGES / STEPS);
 }
 
 TEST(random_counts_survive_the_file_and_add_in_any_order)
@@ -101,6 +137,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(file_of_version_1_is_still_read),
+        cmocka_unit_test(file_of_version_2_is_still_read),
+        cmocka_unit_test(trimming_keeps_whole_callers_and_the_busiest_first),
         cmocka_unit_test(random_counts_survive_the_file_and_add_in_any_order),
         cmocka_unit_test(every_truncation_and_every_flipped_bit_is_noticed),
     };

@@ -91,10 +91,21 @@ static location place_now(struct subject *subject)
                : NO_LOCATION;
 }
 
+/* The stack pointer tells calls and returns from jumps, and the stack holds a call's length. */
+static uint32_t kind_of_branch(const struct stepper *stepper, const struct user_regs_struct *before)
+{
+    uint64_t stack = stepper->registers.rsp, return_address = 0;
+    if (stack >= before->rsp)
+        return stack > before->rsp ? BRANCH_RETURN : BRANCH_JUMP;
+    assert_int_equal(host_read(&return_address, sizeof return_address, stack), 0);
+    return (uint32_t)(return_address - before->rip);
+}
+
 static void follow(struct subject *subject, const struct trace *trace)
 {
     for (uint32_t i = 0; i < trace->branch_count;) {
         location from = place_now(subject);
+        struct user_regs_struct before = subject->stepper.registers;
         if (!stepper_step(&subject->stepper))
             continue;
         location to = place_now(subject);
@@ -102,6 +113,7 @@ static void follow(struct subject *subject, const struct trace *trace)
             fail_msg("branch %u after %" PRIx64 " is %" PRIx64 " -> %" PRIx64 ", not %" PRIx64
                      " -> %" PRIx64,
                      i, trace->start, from, to, trace->branches[i].from, trace->branches[i].to);
+        assert_int_equal(trace->branches[i].kind, kind_of_branch(&subject->stepper, &before));
         i++;
     }
     while (trace->stop && place_now(subject) != trace->stop)

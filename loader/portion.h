@@ -1,0 +1,32 @@
+/* What share of a function's counts belongs to some of its callers. Contexts are a sample of the
+ * counts and need not be complete, so they give shares, place by place, and never amounts. */
+#pragma once
+
+#include "loader/coverage.h"
+
+struct portion {
+    coverage ranges;
+    struct table branches; /* of struct pair_count */
+    double branch_total, executed_bytes;
+};
+
+double executed_bytes_of(struct context_list steps);
+
+/* Of these steps, which all lie in one function. */
+struct portion portion_of(struct context_list steps);
+void portion_free(struct portion *portion);
+
+/* From 0 if both take their branches in the same proportions, to 1 if they share none. */
+double portion_distance(const struct portion *part, const struct portion *whole);
+
+/* A zeroed share is all. */
+struct share {
+    const struct portion *part, *whole;
+};
+
+/* Where the whole has nothing, these give the share of the function's executed bytes. */
+double share_at(struct share share, uint64_t elf_address);
+double share_of_branch(struct share share, struct address_pair branch);
+
+/* What was seen at all stays at least 1. */
+uint64_t count_times(uint64_t count, double fraction);
