@@ -10,6 +10,8 @@ RUN_PYTHON_MODULE = SPROFD=$(abspath $(BUILD)/sprofd) $(PYTHON) -B -m
 bench: all
 	@for name in $(BENCHMARKS); do $(RUN_PYTHON_MODULE) bench.$$name || exit; done
 
+bench bench-pgo: pgo
+
 $(BENCHMARKS:%=bench-%): bench-%: all
 	@$(RUN_PYTHON_MODULE) bench.$*
 
