@@ -51,7 +51,7 @@ static struct error *check(const struct settings *settings, const char *path)
     TRY(subject_read(&subject, path));
     TRY(subject_open_build(&subject, settings->binary, settings->debug_file));
     SCOPED(outline_free) struct outline outline = {0};
-    TRY(outline_read(&outline, &subject, NULL));
+    TRY(outline_read(&outline, &subject, (struct outline_options){0}));
     SCOPED(tree_free) struct tree tree = tree_of(&subject.profile);
     SCOPED(digest_free) struct digest digest = digest_of(&tree);
     if (!digest.samples)

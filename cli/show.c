@@ -8,7 +8,7 @@
 #include "report/view_report.h"
 
 struct settings {
-    const char *binary, *debug_file, *function, *html;
+    const char *binary, *debug_file, *html;
     struct view_options view;
     struct report_options report;
 };
@@ -18,7 +18,7 @@ struct settings {
 static const struct option_spec options[] = {
     {"binary", 0, "PATH", option_text, FIELD(binary), "the build that was profiled"},
     {"debug-file", 0, "PATH", option_text, FIELD(debug_file), "its debug info, if it is stripped"},
-    {"function", 'f', "NAME", option_text, FIELD(function), "show this function line by line"},
+    {"function", 'f', "NAME", option_text, FIELD(view.function), "show this function line by line"},
     {"html", 0, "FILE", option_text, FIELD(html), "write everything as one page, for a browser"},
     {"source-dir", 0, "DIR", option_text, FIELD(view.source_folder),
      "where the sources are, if they have moved"},
@@ -27,21 +27,17 @@ static const struct option_spec options[] = {
     {0},
 };
 
-static struct error *write_view(const struct settings *settings, struct view *view, FILE *stream)
+static void write_view(const struct settings *settings, struct view *view, FILE *stream)
 {
     size_t rows = report_rows(&settings->report);
-    SCOPED(vector_free) function_choice chosen = {0};
-    if (settings->function)
-        TRY(view_choose(view, settings->function, &chosen));
     if (settings->html)
         page_write(stream, view, profile_density(&view->subject->profile), ENOUGH_DENSITY);
-    else if (!settings->function)
+    else if (!settings->view.function)
         (settings->report.json ? overview_print_json : overview_print)(stream, view, rows);
     else if (settings->report.json)
-        functions_print_json(stream, view, &chosen);
+        functions_print_json(stream, view, &view->chosen);
     else
-        functions_print(stream, view, &chosen, rows);
-    return NULL;
+        functions_print(stream, view, &view->chosen, rows);
 }
 
 static struct error *show(struct settings *settings, const char *path)
@@ -52,11 +48,10 @@ static struct error *show(struct settings *settings, const char *path)
     TRY(subject_read(&subject, path));
     if (settings->binary)
         TRY(subject_open_build(&subject, settings->binary, settings->debug_file));
-    settings->view.with_sites = !settings->function;
-    settings->view.with_source = settings->function || settings->html;
+    settings->view.with_source = settings->view.function || settings->html;
     SCOPED(view_free) struct view view = {0};
     TRY(view_open(&view, &subject, settings->view));
-    TRY(write_view(settings, &view, output.stream));
+    write_view(settings, &view, output.stream);
     return output_commit(&output);
 }
 
@@ -66,7 +61,8 @@ static int run(const struct command *command, void *parsed, char **operands)
     const struct report_options *report = &settings->report;
     if (!operands[0] || operands[1])
         return usage_error(command, "name one profile; 'sprofd convert' merges several");
-    if (settings->html && (settings->function || report->json || report->output || report->top))
+    if (settings->html &&
+        (settings->view.function || report->json || report->output || report->top))
         return usage_error(command, "--html goes with none of --function, --json, --top and -o");
     if (!settings->binary && (settings->debug_file || settings->view.source_folder))
         return usage_error(command, "--debug-file and --source-dir need --binary");

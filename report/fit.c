@@ -93,7 +93,7 @@ struct fit fit_of(const struct subject *subject, const struct digest *digest,
 {
     const struct profile *profile = &subject->profile;
     auto_free bool *is_missing = find_missing(digest, outline, profile->has_probes);
-    struct site_judge judge = {digest, is_missing, profile_has_calls(profile)};
+    struct site_judge judge = {digest, is_missing, profile->targets.count};
     struct fit fit = {0};
     vector_for_each (next, &digest->hottest) {
         const struct digest_function *function = *next;

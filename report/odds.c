@@ -77,9 +77,13 @@ static void count_blocks(const struct odds *odds, const struct listing *listing,
 {
     for (size_t i = 0; i <= listing->graph.instructions.count; i++)
         blocks[i].count = UNKNOWN_COUNT;
+    const struct profile_line *line = NULL;
     vector_for_each (mark, &listing->marks) {
-        const struct profile_line *line = table_find(
-            &odds->profile->lines, &(struct line_key){nodes[mark->frame], mark->location});
+        struct line_key key = {nodes[mark->frame], mark->location};
+        if (key.node == NO_NODE)
+            continue;
+        if (!line || memcmp(&line->key, &key, sizeof key) != 0)
+            line = table_find(&odds->profile->lines, &key);
         struct tallied_block *block = &blocks[listing->blocks.items[mark->instruction]];
         if (line) {
             block->count = MIN(block->count, line->count);

@@ -23,12 +23,13 @@ struct reader {
     struct outline *outline;
     const struct profile *profile;
     struct symbolizer *symbolizer;
-    const struct outline_observer *observer;
+    struct outline_options options;
     struct listing listing;
     struct table names, callees, done;
     VECTOR(uint32_t) frame_names;
     uint64_t *checksums; /* by name: the profile's */
     bool *is_sought;     /* by name: it has samples, and no copy of it was seen yet */
+    bool *is_holder;     /* by name: it is wanted, or the profile has a wanted one within it */
     size_t sought;
 };
 
@@ -231,9 +232,9 @@ static void read_function(struct reader *reader, struct function *function, bool
     add_declarations(reader);
     add_frames(reader);
     add_marks(reader);
-    if (reader->observer)
-        reader->observer->see(reader->observer->context, &reader->listing,
-                              reader->frame_names.items);
+    if (reader->options.observe)
+        reader->options.observe(reader->options.context, &reader->listing,
+                                reader->frame_names.items);
 }
 
 typedef VECTOR(struct function *) function_list;
@@ -245,13 +246,13 @@ static int compare_units(const void *left, const void *right)
                                     : ORDER((*a)->entry, (*b)->entry);
 }
 
-/* The functions that the profile names, or else all. */
+/* The functions that hold what is wanted, or else all. */
 static function_list list_functions(struct reader *reader, bool all)
 {
     function_list list = {0};
     vector_for_each (symbol, &reader->symbolizer->symbols.functions) {
         uint32_t number = all ? NO_NAME : number_of(reader, symbol->name);
-        if (number != NO_NAME)
+        if (number != NO_NAME && reader->is_holder[number])
             found(reader, number, symbol->name);
         else if (!all)
             continue;
@@ -266,11 +267,22 @@ static function_list list_functions(struct reader *reader, bool all)
 
 static void note_profiled_functions(struct reader *reader)
 {
-    table_for_each (const struct profile_node, node, &reader->profile->nodes) {
+    const struct profile *profile = reader->profile;
+    const bool *is_wanted = reader->options.is_wanted;
+    memset(reader->is_holder, !is_wanted, profile->names.strings.count);
+    table_for_each (const struct profile_node, node, &profile->nodes) {
         uint32_t number = node->key.name;
+        if (is_wanted && !is_wanted[number])
+            continue;
         reader->checksums[number] = MAX(reader->checksums[number], node->checksum);
         reader->sought += node->total && !reader->is_sought[number];
         reader->is_sought[number] |= node->total > 0;
+        for (const struct profile_node *holder = node; is_wanted;
+             holder = profile_node_at(profile, holder->key.parent)) {
+            reader->is_holder[holder->key.name] = true;
+            if (holder->key.parent == PROFILE_NO_PARENT)
+                break;
+        }
     }
 }
 
@@ -304,7 +316,7 @@ static void read_functions(struct reader *reader)
 }
 
 struct error *outline_read(struct outline *outline, struct subject *subject,
-                           const struct outline_observer *observer)
+                           struct outline_options options)
 {
     size_t count = subject->profile.names.strings.count;
     *outline = (struct outline){
@@ -313,16 +325,18 @@ struct error *outline_read(struct outline *outline, struct subject *subject,
         TRY(probe_index_open(subject->symbolizer, &outline->probe_index));
     auto_free uint64_t *checksums = memory_new(count + 1, sizeof *checksums);
     auto_free bool *is_sought = memory_new(count + 1, sizeof *is_sought);
+    auto_free bool *is_holder = memory_new(count + 1, sizeof *is_holder);
     struct reader reader = {outline,
                             &subject->profile,
                             subject->symbolizer,
-                            observer,
+                            options,
                             .listing = listing_new(subject->symbolizer, outline->probe_index),
                             .names = TABLE_OF(struct known_name, name),
                             .callees = TABLE_OF(struct known_callee, elf_address),
                             .done = TABLE_OF(struct read_function, function),
                             .checksums = checksums,
-                            .is_sought = is_sought};
+                            .is_sought = is_sought,
+                            .is_holder = is_holder};
     note_profiled_functions(&reader);
     read_functions(&reader);
     listing_free(&reader.listing);

@@ -36,16 +36,18 @@ struct outline {
     struct probe_index *probe_index;
 };
 
-/* Sees each compiled function that was read, and the profile's name for each of its frames. */
-struct outline_observer {
-    void (*see)(void *context, struct listing *listing, const uint32_t *names);
+struct outline_options {
+    /* By name: the only functions of which the outline must be complete. NULL means all. */
+    const bool *is_wanted;
+    /* May be NULL. Sees each compiled function that is read, with the names of its frames. */
+    void (*observe)(void *context, struct listing *listing, const uint32_t *names);
     void *context;
 };
 
 /* Also restores the profile's names, if they are hashes. The subject must have a build, and outlive
- * the outline, which is to be freed even after a failure. `observer` may be NULL. */
+ * the outline, which is to be freed even after a failure. */
 MUST_CHECK struct error *outline_read(struct outline *outline, struct subject *subject,
-                                      const struct outline_observer *observer);
+                                      struct outline_options options);
 void outline_free(struct outline *outline);
 
 /* False for the offset of code without a line, and of a line above the declaration. */

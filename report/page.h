@@ -3,5 +3,5 @@
 
 #include "report/view.h"
 
-/* The view must have been opened with sites and source. */
+/* The view must have been opened with source, for all functions. */
 void page_write(FILE *stream, struct view *view, double density, double enough_density);

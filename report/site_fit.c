@@ -223,9 +223,9 @@ bool sites_judge(struct site_judge *judge, const struct pairing *pairing, bool h
     }
     if (pairing->has_probes)
         return false;
-    if (judge->profile_has_calls && !has_changed)
+    if (judge->has_targets && !has_changed)
         find_calls_added_to_lines(&hearing);
-    else if (judge->profile_has_calls && shift.by > 0)
+    else if (judge->has_targets && shift.by > 0)
         find_calls_on_new_lines(&hearing);
     return hearing.misleads;
 }

@@ -20,7 +20,7 @@ typedef VECTOR(struct site_misfit) site_misfit_list;
 struct site_judge {
     const struct digest *digest;
     const bool *is_missing; /* by function */
-    bool profile_has_calls; /* as one of timer samples has not */
+    bool has_targets;       /* as a profile of timer samples has not */
     size_t sites;           /* that made calls */
     site_misfit_list misfits;
 };

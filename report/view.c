@@ -16,52 +16,6 @@ static void observe(void *context, struct listing *listing, const uint32_t *name
         probe_lines_add(&observation->view->probe_lines, listing, names);
 }
 
-static struct error *read_source_facts(struct view *view, struct subject *subject,
-                                       const char *folder)
-{
-    view->odds = odds_new(&subject->profile);
-    view->paths = source_paths_of(subject->symbolizer->info);
-    view->texts = (struct source_texts){folder, subject->binary->path};
-    struct observation observation = {view, profile_has_calls(&subject->profile)};
-    TRY(outline_read(&view->outline, subject, &(struct outline_observer){observe, &observation}));
-    odds_finish(&view->odds);
-    probe_lines_finish(&view->probe_lines);
-    return NULL;
-}
-
-struct error *view_open(struct view *view, struct subject *subject, struct view_options options)
-{
-    *view = (struct view){subject};
-    struct profile *profile = &subject->profile;
-    if (subject->binary && options.with_source)
-        TRY(read_source_facts(view, subject, options.source_folder));
-    else if (subject->binary && profile->has_hashed_names)
-        TRY(outline_read(&view->outline, subject, NULL));
-    if (subject->binary && options.with_sites)
-        TRY(program_read(&view->program, subject->symbolizer, profile, options.uses_lto));
-    view->plan = options.with_sites ? plan_of(profile, subject->binary ? &view->program : NULL)
-                                    : (struct plan){tree_of(profile)};
-    view->digest = digest_of(&view->plan.tree);
-    return subject->binary ? symbolizer_failure(subject->symbolizer) : NULL;
-}
-
-void view_free(struct view *view)
-{
-    source_texts_free(&view->texts);
-    source_paths_free(&view->paths);
-    vector_free(&view->probe_lines);
-    odds_free(&view->odds);
-    outline_free(&view->outline);
-    digest_free(&view->digest);
-    plan_free(&view->plan);
-    program_free(&view->program);
-}
-
-const char *view_locations(const struct view *view)
-{
-    return view->subject->profile.has_probes ? "pseudo-probes" : "source lines";
-}
-
 static struct error *refuse_several(const char *name, const function_choice *near)
 {
     auto_free char *first = name_demangled(near->items[0]->name, NAME_SHORT);
@@ -70,7 +24,7 @@ static struct error *refuse_several(const char *name, const function_choice *nea
                       "Give more of one. The hottest are '%s' and '%s'.", first, second);
 }
 
-struct error *view_choose(const struct view *view, const char *name, function_choice *chosen)
+static struct error *choose(const struct view *view, const char *name, function_choice *chosen)
 {
     SCOPED(vector_free) function_choice near = {0};
     vector_for_each (function, &view->digest.hottest) {
@@ -93,4 +47,60 @@ struct error *view_choose(const struct view *view, const char *name, function_ch
                       view->subject->profile.has_hashed_names
                           ? "It has only the MD5 hashes of its names; add --binary."
                           : "Without --function, its hottest are listed.");
+}
+
+static struct error *read_build(struct view *view, struct subject *subject,
+                                struct view_options options)
+{
+    auto_free bool *is_chosen = memory_new(view->digest.functions.count + 1, sizeof *is_chosen);
+    vector_for_each (function, &view->chosen)
+        is_chosen[digest_number(&view->digest, *function)] = true;
+    view->odds = odds_new(&subject->profile);
+    view->paths = source_paths_of(subject->symbolizer->info);
+    view->texts = (struct source_texts){options.source_folder, subject->binary->path};
+    struct observation observation = {view, profile_has_calls(&subject->profile)};
+    TRY(outline_read(&view->outline, subject,
+                     (struct outline_options){view->chosen.count ? is_chosen : NULL,
+                                              options.with_source ? observe : NULL, &observation}));
+    odds_finish(&view->odds);
+    probe_lines_finish(&view->probe_lines);
+    return NULL;
+}
+
+/* Hashed names must be restored first. Otherwise, a choice spares reading most of the build. */
+struct error *view_open(struct view *view, struct subject *subject, struct view_options options)
+{
+    *view = (struct view){subject};
+    struct profile *profile = &subject->profile;
+    bool restores_names = subject->binary && profile->has_hashed_names;
+    if (restores_names)
+        TRY(read_build(view, subject, options));
+    if (subject->binary && !options.function)
+        TRY(program_read(&view->program, subject->symbolizer, profile, options.uses_lto));
+    view->plan = options.function ? (struct plan){tree_of(profile)}
+                                  : plan_of(profile, subject->binary ? &view->program : NULL);
+    view->digest = digest_of(&view->plan.tree);
+    if (options.function)
+        TRY(choose(view, options.function, &view->chosen));
+    if (subject->binary && options.with_source && !restores_names)
+        TRY(read_build(view, subject, options));
+    return subject->binary ? symbolizer_failure(subject->symbolizer) : NULL;
+}
+
+void view_free(struct view *view)
+{
+    source_texts_free(&view->texts);
+    source_paths_free(&view->paths);
+    vector_free(&view->probe_lines);
+    odds_free(&view->odds);
+    outline_free(&view->outline);
+    vector_free(&view->chosen);
+    digest_free(&view->digest);
+    plan_free(&view->plan);
+    program_free(&view->program);
+}
+
+const char *view_locations(const struct view *view)
+{
+    return view->subject->profile.has_probes ? "pseudo-probes" : "source lines";
 }

@@ -10,16 +10,21 @@
 #include "symbolmap/source_path.h"
 
 struct view_options {
-    bool with_sites, uses_lto;
-    bool with_source;
+    /* Only the functions with that name, mangled or not, or else the one whose name contains it,
+     * and no sites. NULL for all. */
+    const char *function;
+    bool with_source, uses_lto;
     const char *source_folder; /* may be NULL */
 };
+
+typedef VECTOR(const struct digest_function *) function_choice;
 
 struct view {
     const struct subject *subject;
     struct program program;
-    struct plan plan; /* only its tree, unless sites were asked for */
+    struct plan plan; /* only its tree, if a function was named */
     struct digest digest;
+    function_choice chosen; /* by the option `function` */
     /* The rest is empty unless there is a build and source was asked for. */
     struct outline outline;
     struct odds odds;
@@ -35,9 +40,3 @@ void view_free(struct view *view);
 
 /* As "source lines" or "pseudo-probes". */
 const char *view_locations(const struct view *view);
-
-typedef VECTOR(const struct digest_function *) function_choice;
-
-/* The functions with that name, mangled or not, or else the one whose name contains it. */
-MUST_CHECK struct error *view_choose(const struct view *view, const char *name,
-                                     function_choice *chosen);

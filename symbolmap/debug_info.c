@@ -6,6 +6,9 @@
 /* Real chains have three links at most: copy, abstract instance, declaration. */
 enum { MAX_REFERENCE_CHAIN = 16 };
 
+/* So many questions in a row about one unit make it worth moving there. */
+enum { LONG_STREAK = 64 };
+
 #define NO_HOME SIZE_MAX
 
 struct entry_place {
@@ -85,13 +88,20 @@ const struct unit *debug_info_unit(struct debug_info *info, size_t number)
     return unit;
 }
 
+/* libdwarf searches for an offset unit by unit, starting at the one that it is at. It moves only
+ * forwards, and from the last unit by way of none to the first. */
+void debug_info_move_to(struct debug_info *info, size_t unit)
+{
+    uint64_t end = info->units.items[unit].end_offset;
+    while (info->current_end > end)
+        die_next_unit(info->file, &info->current_end);
+    while (info->current_end < end && die_next_unit(info->file, &info->current_end))
+        continue;
+}
+
 struct die debug_info_entry(struct debug_info *info, size_t unit, uint64_t offset)
 {
-    /* libdwarf searches for an offset unit by unit, starting at the one that it is at. */
-    const struct unit *wanted = debug_info_unit(info, unit);
-    while (info->current_end < wanted->end_offset && die_next_unit(info->file, &info->current_end))
-        continue;
-    return die_at(unit_contents(wanted)->file, offset);
+    return die_at(unit_contents(debug_info_unit(info, unit))->file, offset);
 }
 
 /* Where the entry's abstract instance or declaration lies. The file is NULL if it has none. */
@@ -165,6 +175,10 @@ static struct origin referenced_origin(struct debug_info *info, size_t unit, con
 
 struct origin debug_info_origin(struct debug_info *info, size_t unit, const struct die *die)
 {
+    info->streak = unit == info->streak_unit ? info->streak + 1 : 0;
+    info->streak_unit = unit;
+    if (info->streak == LONG_STREAK)
+        debug_info_move_to(info, unit);
     struct origin origin = referenced_origin(info, unit, die, 0);
     if (die_tag(die) == DW_TAG_subprogram)
         apply_attributes(die, unit, &origin);

@@ -28,8 +28,9 @@ struct debug_info {
     struct split_files split_files;
     VECTOR(struct unit) units;
     range_map unit_numbers;
-    uint64_t current_end; /* of the unit that libdwarf is at */
-    struct table origins; /* those that references have led to */
+    uint64_t current_end;       /* of the unit that libdwarf is at */
+    size_t streak_unit, streak; /* of the last origins that were asked for */
+    struct table origins;       /* those that references have led to */
 };
 
 /* `image` holds the DWARF of the binary at `binary_path`. Both must outlive the result. */
@@ -41,7 +42,10 @@ DEFINE_GUARD(struct debug_info *, debug_info_free)
 /* The unit, with its split unit attached if it has one. */
 const struct unit *debug_info_unit(struct debug_info *info, size_t number);
 
-/* An entry of that unit. It is quickest to visit units in the order of their numbers. */
+/* Makes that unit's entries quick to find. It is quickest to go by the units' numbers. */
+void debug_info_move_to(struct debug_info *info, size_t unit);
+
+/* An entry of that unit. */
 struct die debug_info_entry(struct debug_info *info, size_t unit, uint64_t offset);
 
 /* `die` is a subprogram or an inlined subroutine of that unit. */

@@ -69,6 +69,7 @@ static void lay_out_parts(struct layout *layout, const struct function *function
 
 void layout_read(struct layout *layout, struct functions *functions, struct function *function)
 {
+    debug_info_move_to(functions->info, function->unit);
     const struct origin *origin = function_origin(functions, function);
     layout->frames.count = 0;
     vector_push(&layout->frames,

@@ -128,7 +128,7 @@ const flame = (() => {
 
   // The pane keeps its first height, so that zooming moves nothing below it.
   draw();
-  withStyle(byId("flame-scroll"), { "--height": `${Math.max(rows, 4) * ROW_HEIGHT + PADDING}px` });
+  withStyle(byId("flame-scroll"), { "--height": `${Math.max(rows, 6) * ROW_HEIGHT + PADDING}px` });
 
   return {
     choose(fn) {

@@ -67,6 +67,11 @@ def test_callees_that_the_profile_nests_and_the_build_calls_fit(tmp_path):
     assert_fits(check(ledger().binary, write(tmp_path / "nested.prof", text)))
 
 
+def test_a_profile_without_targets_does_not_make_every_call_new(tmp_path):
+    text = sprofd("convert", "--no-value-profile", ledger().profile).stdout
+    assert_fits(check(ledger().binary, write(tmp_path / "bare.prof", text)))
+
+
 def test_edits_that_move_no_line_within_a_function_change_nothing(tmp_path):
     above = ("volatile int audit_log;\n", "volatile int audit_log;\n\nint unused(void) { return 1; }\n")
     assert_fits(edited(tmp_path, above, ("balance / 64", "balance / 32")))

@@ -18,8 +18,7 @@ static bool read_side(struct subject *subject, struct side *side, const void *by
 static void show_and_check(struct subject *subject)
 {
     SCOPED(view_free) struct view view = {0};
-    if (!succeeded(view_open(&view, subject,
-                             (struct view_options){.with_sites = true, .with_source = true})))
+    if (!succeeded(view_open(&view, subject, (struct view_options){.with_source = true})))
         return;
     overview_print(nowhere(), &view, SIZE_MAX);
     overview_print_json(nowhere(), &view, SIZE_MAX);
