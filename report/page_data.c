@@ -152,6 +152,8 @@ void page_write_summary(FILE *stream, const struct view *view, double density,
     put_string(&writer, subject->binary ? basename(subject->binary->path) : NULL);
     put_raw(&writer, "\"locations\":");
     put_string(&writer, view_locations(view));
+    put_raw(&writer, "\"lacksLto\":");
+    put_number(&writer, subject->binary && !view->program.uses_lto);
     put_raw(&writer, "\"samples\":");
     put_number(&writer, view->digest.samples);
     put_functions(&writer, &view->digest);

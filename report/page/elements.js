@@ -20,7 +20,8 @@ const countText = (count) => (count < 1e4 ? String(count) : compact.format(count
 const plural = (count, noun) => (count === 1 ? noun : `${noun}s`);
 
 function percent(share) {
-  return share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`;
+  if (share > 0 && share < 0.0005) return "<0.1%";
+  return share < 1 && share >= 0.9995 ? ">99.9%" : `${(100 * share).toFixed(1)}%`;
 }
 
 const ofSamples = (samples) => percent(fraction(samples, summary.samples));
@@ -28,8 +29,17 @@ const ofSamples = (samples) => percent(fraction(samples, summary.samples));
 // The address holds the chosen function and line, so links and the back button work.
 const addressOf = (fn, line) => `#${fn.number}${line === undefined ? "" : `:${line}`}`;
 
-function functionLink(fn, className, text = fn.brief, line = undefined) {
+function functionLink(fn, className, text, line = undefined) {
   return element("a", { href: addressOf(fn, line), className, title: fn.name }, text);
+}
+
+// Where room is short, the scope gives way.
+function nameLink(fn, suffix = "", line = undefined) {
+  const cut = fn.brief.lastIndexOf("::"), link = functionLink(fn, "name scoped", null, line);
+  const scope = cut < 0 ? "" : fn.brief.slice(0, cut);
+  link.append(element("span", { className: "scope" }, scope),
+              element("span", {}, fn.brief.slice(scope.length) + suffix));
+  return link;
 }
 
 function meter(tag, share, text) {

@@ -11,7 +11,7 @@ const functionList = (() => {
       meter("td", fraction(fn.own, hottest.own), ofSamples(fn.own)),
       element("td", { className: "number faint" }, ofSamples(fn.total)),
       element("td", { className: "number faint" }, countText(fn.calls)),
-      element("td", { className: "name" }, functionLink(fn, "")));
+      element("td", {}, nameLink(fn)));
     row.addEventListener("click", () => (location.hash = addressOf(fn)));
     return row;
   }
@@ -55,7 +55,7 @@ const siteList = (() => {
     const share = fraction(calls, site.calls);
     return element("div", { className: "target" },
       Object.assign(meter("span", share, percent(share)), { title: `${calls} calls` }),
-      functionLink(callee, "name"),
+      nameLink(callee),
       element("span", { className: isPromoted ? "verdict good" : "verdict" }, verdict));
   }
 
@@ -71,7 +71,7 @@ const siteList = (() => {
     const callers = site.path.slice(0, -1).reverse().map((fn) => fn.brief).join(", in ");
     return element("div", { className: "site" },
       element("div", { className: "site-head" },
-        functionLink(site.holder, "name", `${site.holder.brief}:${site.location}`, site.line),
+        nameLink(site.holder, `:${site.location}`, site.line),
         element("span", { className: "number faint", title: site.kind },
                 `${countText(site.calls)} ${plural(site.calls, "call")}`)),
       callers ? element("div", { className: "name", title: callers }, `inlined in ${callers}`) : null,

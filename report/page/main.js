@@ -10,7 +10,8 @@ function drawHeader() {
   byId("facts").append(
     fact(countText(summary.samples), `samples by ${summary.locations}`),
     sites.length
-      ? fact(percent(fraction(promoted, sum(sites, (site) => site.calls))), "of indirect calls promoted")
+      ? fact(percent(fraction(promoted, sum(sites, (site) => site.calls))),
+             `of indirect calls promoted${summary.lacksLto ? " without LTO" : ""}`)
       : "",
     times > 1 ? element("li", { className: "warn", title }, `Too few samples: take about ${times} times as many`)
               : element("li", { className: "good", title }, "Enough samples"));

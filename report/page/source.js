@@ -17,10 +17,17 @@ const source = (() => {
 
   function makeCall({ callee, calls, share }) {
     const name = callee.brief;
-    const chip = share ? functionLink(callee, "chip good", `${percent(share)} ${name}`)
+    const chip = share ? functionLink(callee, "chip rival", `${percent(share)} ${name}`)
                        : functionLink(callee, "chip callee", name.split("::").at(-1));
     chip.title = `${calls} ${plural(calls, "call")} of ${callee.name}`;
     return chip;
+  }
+
+  // Beside source, a site's only callee is just a link: one for each, and none for operators.
+  function callsToShow({ text, calls }) {
+    const seen = new Set();
+    const isWorthLink = (fn) => !/\boperator\b/.test(fn.brief) && !seen.has(fn) && seen.add(fn);
+    return calls.filter(({ callee, share }) => share || text === null || isWorthLink(callee));
   }
 
   function makeCalls(calls) {
@@ -35,8 +42,8 @@ const source = (() => {
       element("td", { className: "number", title: line.count ?? "" },
               line.count === null ? null : countText(line.count)),
       element("td", { className: "number faint" }, detail.prefix + line.number),
-      element("td", {}, line.text === null ? null : element("code", {}, line.text),
-              ...makeWays(fn, line.ways), ...makeCalls(line.calls)));
+      element("td", { className: "line" }, line.text === null ? null : element("code", {}, line.text),
+              element("span", {}, ...makeWays(fn, line.ways), ...makeCalls(callsToShow(line)))));
     rowOfLine.set(line.number, row);
     return withStyle(row, { "--share": Math.sqrt(fraction(line.count, hottest.count)) });
   }
