@@ -94,6 +94,10 @@ static struct error *kind_of_text(const struct input *input, struct cursor start
         return error_prefix(refuse_context_sensitive(), "%s:%u", input->name, number);
     else if (*first == ':')
         return error_cure(error_new("%s: this is %s", input->name, instrumented), use_directly);
+    else if (!*first && !memchr(start.next, '\n', start.left) &&
+             memchr(start.next, '\r', start.left))
+        return error_cure(error_new("%s: a carriage return without a line feed", input->name),
+                          "Save it with LF or CRLF line ends.");
     else if (!*first && !memchr(start.next, '\0', start.left))
         return error_cure(error_new("%s: the file is empty", input->name), "Make it again.");
     else

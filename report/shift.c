@@ -45,20 +45,21 @@ static void add_clue(const struct pairing *pairing, clue_list *clues, struct clu
 static clue_list list_clues(const struct pairing *pairing)
 {
     const struct digest_function *function = pairing->profiled;
-    const struct digest_call *call = function->calls.items, *end = call + function->calls.count;
+    const struct digest_call *calls = function->calls.items;
+    size_t next = 0;
     clue_list clues = {0};
     vector_for_each (line, &function->lines) {
         struct location location = line->location;
-        const struct digest_call *first = call;
-        while (call < end && !compare_locations(call->location, location))
-            call++;
+        const struct digest_call *first = NULL;
+        if (next < function->calls.count && !compare_locations(calls[next].location, location))
+            next += calls_at_site(function, first = &calls[next]);
         if (!pairing_is_in_body(pairing, location.offset))
             continue;
         if (line == function->lines.items || line[-1].location.offset != location.offset)
             add_clue(pairing, &clues, (struct clue){location, CLUE_LINE});
         if (location.discriminator & pairing->discriminator_mask)
             add_clue(pairing, &clues, (struct clue){location, CLUE_BLOCK});
-        if (call == first)
+        if (!first)
             continue;
         bool is_strong =
             first->is_flat || pairing->digest->functions.items[first->callee].is_sizeable;

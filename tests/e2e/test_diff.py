@@ -130,6 +130,7 @@ def test_proftext_reads_the_same_however_it_was_saved(tmp_path):
         (EXACT.replace("g.llvm.77:500", "g+500"), "b:19: expected VALUE:COUNT, found 'g+500'"),
         (EXACT[: EXACT.index("g.llvm")], "the file ends where VALUE:COUNT should be"),
         (":ir\nmain\n1\n18446744073709551615\n1\n", "the file ends where a counter should be"),
+        (EXACT.replace("\n", "\r"), "a carriage return without a line feed"),
         (":ir\nmain\n1\n1\n1\n", "has no targets of indirect calls"),
     ],
 )
