@@ -16,7 +16,7 @@ from bench.programs import Program
 EDITED_SHARE = 0.1
 MOST_EDITS_IN_A_FUNCTION = 3
 EDITS = (
-    "\n/* A remark,\n * on two lines. */\n",
+    "\n// A remark,\n// on two lines.\n",
     "{ int is_traced = 0; (void)is_traced; }\n",
     "{ int is_broken = 0;\n  if (is_broken)\n    __builtin_trap(); }\n",
     "{ int retries = 0;\n  while (retries > 0) {\n    retries--;\n  } }\n",

@@ -10,11 +10,13 @@ from pathlib import Path
 
 from bench.building import Build
 from bench.harness import SPROFD, Word, cached, fresh_folder, progress, run
-from bench.recording import DAEMON_OVERHEAD, record
+from bench.recording import record
 from bench.timing import measure
 
 TRAINING_JOBS = 16
 SLOW_SECONDS = 60
+# The daemon leaves ticks only a part of its 0.5%. At this percentage `record` ticks as often.
+SLOW_OVERHEAD = "0.27"
 
 
 @functools.cache
@@ -44,7 +46,7 @@ def counts_of(build: Build, name: str, *options: str, seconds: int = 0) -> Path:
 
 def slow_counts_of(build: Build, name: str) -> Path:
     """What the daemon gets from one busy core in a minute."""
-    return counts_of(build, name, "--overhead", DAEMON_OVERHEAD, seconds=SLOW_SECONDS)
+    return counts_of(build, name, "--overhead", SLOW_OVERHEAD, seconds=SLOW_SECONDS)
 
 
 def profile_of(build: Build, name: str, *words: Word) -> Path:
