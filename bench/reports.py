@@ -93,7 +93,7 @@ def measure_case(name: str, case: Case) -> tuple[list[list[str]], list[str]]:
             *label,
             f"{profile.stat().st_size / convert.MIB:.1f}",
             command,
-            f"{spread(usage.cpu_seconds for usage in runs):.2f}",
+            f"{spread(usage.cpu_seconds for usage in runs):.3f}",
             f"{spread(usage.peak_bytes / convert.MIB for usage in runs).median:.0f}",
         ]
         for command, runs in usages.items()
