@@ -12,6 +12,7 @@
 #include "loader/repair.h"
 #include "loader/tree.h"
 #include "loader/versions.h"
+#include "promote/shape.h"
 
 #define FIELD(name) offsetof(struct emit_options, name)
 
@@ -180,6 +181,8 @@ static struct error *symbolize_and_write(const struct emit_options *options,
     if (format->material == FROM_LINES) {
         TRY(sampled_fault(symbolizer, &notes));
         finish(error_prefix(sampled_weakness(symbolizer, &notes), "warning"));
+        if (format->is_for_llvm && !options->raw && !options->no_value_profile)
+            TRY(shape_sampled(&profile, symbolizer, flat));
         symbolizer_free(TAKE(symbolizer)); /* to make room for sorting the profile */
     }
     TRY(error_prefix(merge_profiles(&profile, merged), "%s", binary->path));

@@ -15,6 +15,7 @@ struct compiler {
     bool reads_afdo;
     const char *always[12];
     const char *use_profile; /* the path follows */
+    const char *for_any_profile[10];
     const char *for_timer_samples[2];
     const char *for_flow_sensitive[5];
     const char *for_probes[2];
@@ -29,12 +30,19 @@ struct compiler {
     "-mllvm", "-enable-tail-merge=false", "-mllvm", "-simplifycfg-sink-common=false", "-mllvm",    \
         "-simplifycfg-hoist-common=false"
 
+/* More code counts as hot, as CUTOFF_HOT in loader/summary.h expects; counts are made to obey the
+ * flow of control; and blocks are laid out for the fewest and shortest jumps. */
+#define USE_PROFILE_FULLY                                                                          \
+    "-mllvm", "-profile-summary-cutoff-hot=999000", "-mllvm", "-sample-profile-use-profi",         \
+        "-mllvm", "-enable-ext-tsp-block-placement"
+
 static const struct compiler compilers[] = {
     {"clang",
      false,
      {"-g", "-fdebug-info-for-profiling", FOR_LLVM(KEEP_LINES_APART)},
      "-fprofile-sample-use=",
-     {"-fsample-profile-use-profi"},
+     {FOR_LLVM(USE_PROFILE_FULLY)},
+     {NULL},
      {FOR_LLVM("-mllvm", "-enable-fs-discriminator")},
      {"-fpseudo-probe-for-profiling"}},
     {"gcc", true, {"-g"}, "-fauto-profile="},
@@ -42,6 +50,7 @@ static const struct compiler compilers[] = {
      false,
      {"-Cdebuginfo=1", "-Zdebug-info-for-profiling", "-Csymbol-mangling-version=v0"},
      "-Zprofile-sample-use=",
+     {"-Cllvm-args=-profile-summary-cutoff-hot=999000"},
      {"-Cllvm-args=-sample-profile-use-profi"},
      {"-Cllvm-args=-enable-fs-discriminator"}},
 };
@@ -122,6 +131,7 @@ static struct error *list_flags(const struct compiler *compiler, const char *pro
     auto_free char *use = string_format("%s%s%s%s", compiler->use_profile, folder ? folder : "",
                                         folder ? "/" : "", profile);
     json_array_append_new(flags, json_string_nocheck(use));
+    append_all(flags, compiler->for_any_profile);
     if (traits.is_from_timer)
         append_all(flags, compiler->for_timer_samples);
     if (traits.is_flow_sensitive)

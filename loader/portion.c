@@ -60,14 +60,15 @@ double share_at(struct share share, uint64_t elf_address)
     if (!share.part)
         return 1;
     double whole = times_run(share.whole, elf_address);
-    return whole > 0 ? times_run(share.part, elf_address) / whole
-                     : share.part->executed_bytes / share.whole->executed_bytes;
+    return MAX(share.least, whole > 0 ? times_run(share.part, elf_address) / whole
+                                      : share.part->executed_bytes / share.whole->executed_bytes);
 }
 
 double share_of_branch(struct share share, struct address_pair branch)
 {
     double whole = share.part ? times_taken(share.whole, branch) : 0;
-    return whole > 0 ? times_taken(share.part, branch) / whole : share_at(share, branch.from);
+    return MAX(share.least,
+               whole > 0 ? times_taken(share.part, branch) / whole : share_at(share, branch.from));
 }
 
 uint64_t count_times(uint64_t count, double fraction)

@@ -19,9 +19,14 @@ void portion_free(struct portion *portion);
 /* From 0 if both take their branches in the same proportions, to 1 if they share none. */
 double portion_distance(const struct portion *part, const struct portion *whole);
 
+/* A function that is nested at its calls keeps this much, for calls that no sample saw and for
+ * those that an edit has moved. */
+#define LEAST_OWN_SHARE (1.0 / 64)
+
 /* A zeroed share is all. */
 struct share {
     const struct portion *part, *whole;
+    double least;
 };
 
 /* Where the whole has nothing, these give the share of the function's executed bytes. */

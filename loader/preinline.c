@@ -210,5 +210,5 @@ struct share preinlining_nested_share(const struct preinlining *plan,
 struct share preinlining_own_share(const struct preinlining *plan, struct function *function)
 {
     const struct split_function *split = table_find(&plan->functions, &function);
-    return split ? (struct share){&split->rest, &split->whole} : (struct share){0};
+    return split ? (struct share){&split->rest, &split->whole, LEAST_OWN_SHARE} : (struct share){0};
 }

@@ -1,6 +1,6 @@
 /* Chooses the calls whose callee gets a profile of its own, nested at the call as if it had been
  * inlined there. The compiler then does inline it, and optimizes each copy for its own caller.
- * A function that is nested has none nested in it, so each count goes to exactly one place. */
+ * A function that is nested has none nested in it. */
 #pragma once
 
 #include "loader/portion.h"

@@ -5,8 +5,8 @@
 #include "base/vector.h"
 #include "loader/profile.h"
 
-/* Shares, per million. */
-enum { CUTOFF_HOT = 990000, CUTOFF_COLD = 999999 };
+/* Shares, per million. LLVM's own for hot counts is 990000; `sprofd flags` asks for this one. */
+enum { CUTOFF_HOT = 999000, CUTOFF_COLD = 999999 };
 
 struct summary {
     VECTOR(uint64_t) counts; /* of the lines, falling, without zeroes */

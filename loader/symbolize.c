@@ -75,8 +75,9 @@ static void count_entries(struct job *job)
     vector_for_each (branch, &job->flat->branches) {
         struct function *target = function_called(job, branch->pair);
         const char *name = target ? name_in_profile(job, target) : NULL;
-        if (name && !preinlining_find(&job->preinlining, branch->pair))
-            add_to_function(job, name, 0, branch->count);
+        double share = preinlining_find(&job->preinlining, branch->pair) ? LEAST_OWN_SHARE : 1;
+        if (name)
+            add_to_function(job, name, 0, count_times(branch->count, share));
     }
 }
 

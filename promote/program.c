@@ -2,6 +2,7 @@
 
 #include "loader/graph.h"
 #include "loader/symbolize.h"
+#include "loader/visits.h"
 #include "symbolmap/names.h"
 
 struct known_site {
@@ -27,6 +28,14 @@ static bool is_indirect(const struct symbolizer *symbolizer, struct flow flow)
     return !flow.target || (symbol && name_is_branch_thunk(symbol));
 }
 
+static void add_branch(struct counts by_kind[SITE_KINDS], struct flow flow,
+                       struct address_pair branch)
+{
+    enum site_kind kind = flow.kind == FLOW_CALL ? SITE_INDIRECT_CALL : SITE_INDIRECT_JUMP;
+    counts_bump(&counts_part(&by_kind[kind], SOURCE_HARDWARE, 0)->branches, branch.from, branch.to,
+                1);
+}
+
 /* Counts each indirect call as one call of the function that holds it. */
 static void find_branches(const struct symbolizer *symbolizer, struct graph *graph,
                           const struct function *function, struct counts by_kind[SITE_KINDS])
@@ -35,12 +44,9 @@ static void find_branches(const struct symbolizer *symbolizer, struct graph *gra
         return;
     for (uint32_t block = GRAPH_FIRST_BLOCK; block < graph->vertices.count; block++) {
         const struct counted_instruction *last = graph_last(graph, block);
-        if (graph->vertices.items[block].is_switch || !is_indirect(symbolizer, last->flow))
-            continue;
-        enum site_kind kind =
-            last->flow.kind == FLOW_CALL ? SITE_INDIRECT_CALL : SITE_INDIRECT_JUMP;
-        counts_bump(&counts_part(&by_kind[kind], SOURCE_HARDWARE, 0)->branches, last->elf_address,
-                    function->ranges.items[0].low, 1);
+        if (!graph->vertices.items[block].is_switch && is_indirect(symbolizer, last->flow))
+            add_branch(by_kind, last->flow,
+                       (struct address_pair){last->elf_address, function->ranges.items[0].low});
     }
 }
 
@@ -66,12 +72,25 @@ static struct error *locate_branches(struct program *program, const struct count
     return NULL;
 }
 
+/* Frees the counts. */
+static struct error *program_of(struct program *program, struct symbolizer *symbolizer,
+                                struct counts by_kind[SITE_KINDS], bool by_probes)
+{
+    *program =
+        (struct program){symbolizer, .sites = TABLE_OF(struct known_site, key), NEW(struct table)};
+    *program->definitions = TABLE_OF(struct definition, key);
+    struct error *error = NULL;
+    for (enum site_kind kind = 0; kind < SITE_KINDS; kind++) {
+        if (!error)
+            error = locate_branches(program, &by_kind[kind], kind, by_probes);
+        counts_free(&by_kind[kind]);
+    }
+    return error;
+}
+
 struct error *program_read(struct program *program, struct symbolizer *symbolizer,
                            const struct profile *profile, bool uses_lto)
 {
-    *program =
-        (struct program){symbolizer, uses_lto, TABLE_OF(struct known_site, key), NEW(struct table)};
-    *program->definitions = TABLE_OF(struct definition, key);
     struct counts by_kind[SITE_KINDS] = {0};
     const struct flat_counts no_counts = {0};
     SCOPED(graph_free) struct graph graph = graph_new(symbolizer, &no_counts);
@@ -83,13 +102,24 @@ struct error *program_read(struct program *program, struct symbolizer *symbolize
         vector_for_each (match, &entry->matches)
             find_branches(symbolizer, &graph, match->function, by_kind);
     }
-    struct error *error = NULL;
-    for (enum site_kind kind = 0; kind < SITE_KINDS; kind++) {
-        if (!error)
-            error = locate_branches(program, &by_kind[kind], kind, profile->has_probes);
-        counts_free(&by_kind[kind]);
+    TRY(program_of(program, symbolizer, by_kind, profile->has_probes));
+    program->uses_lto = uses_lto;
+    return NULL;
+}
+
+struct error *program_read_sampled(struct program *program, struct symbolizer *symbolizer,
+                                   const struct flat_counts *flat, bool by_probes)
+{
+    struct counts by_kind[SITE_KINDS] = {0};
+    struct code code = {symbolizer->binary, symbolizer->image};
+    vector_for_each (branch, &flat->branches) {
+        if (!function_entered(&symbolizer->functions, branch->pair.to, true))
+            continue;
+        struct flow flow = code_flow(&code, branch->pair.from);
+        if (is_indirect(symbolizer, flow))
+            add_branch(by_kind, flow, branch->pair);
     }
-    return error;
+    return program_of(program, symbolizer, by_kind, by_probes);
 }
 
 void program_free(struct program *program)

@@ -2,6 +2,7 @@
  * each target when it builds the same sources again. */
 #pragma once
 
+#include "counts/flatten.h"
 #include "loader/profile.h"
 #include "symbolmap/symbolizer.h"
 
@@ -29,6 +30,11 @@ struct program {
  * which is to be freed even after a failure. */
 MUST_CHECK struct error *program_read(struct program *program, struct symbolizer *symbolizer,
                                       const struct profile *profile, bool uses_lto);
+
+/* The same, but quicker: it knows only the indirect branches that were seen to be taken. */
+MUST_CHECK struct error *program_read_sampled(struct program *program,
+                                              struct symbolizer *symbolizer,
+                                              const struct flat_counts *flat, bool by_probes);
 void program_free(struct program *program);
 
 /* False if no indirect branch comes from that place of `function`, inlined or not. */

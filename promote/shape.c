@@ -1,6 +1,7 @@
 #include "promote/shape.h"
 
 #include "base/number.h"
+#include "loader/portion.h"
 
 enum { MAX_NESTED_LINES = 32 }; /* of a small function, its inlinees' included */
 
@@ -9,13 +10,14 @@ struct callee {
     const char *name; /* the tree's, so that its address tells it */
     const struct tree_node *node;
     uint64_t calls;   /* that its counts stand for */
-    uint64_t unmoved; /* those whose counts it still has */
+    uint64_t unmoved; /* those whose counts it can still give up */
 };
 
 struct shaper {
     const struct plan *plan;
-    struct profile profile;
+    struct profile *profile; /* equal to the plan's at first */
     struct table callees;
+    bool may_use_lto;
 };
 
 static size_t count_lines(const struct tree_node *node)
@@ -36,7 +38,7 @@ static struct table find_callees(const struct plan *plan)
         const char *name = plan->tree.names.items[function->name];
         uint64_t calls = MAX(function->head, entry_estimate(function));
         *(struct callee *)table_insert(&callees, &name, NULL) =
-            (struct callee){name, function, calls, calls};
+            (struct callee){name, function, calls, calls - count_times(calls, LEAST_OWN_SHARE)};
     }
     vector_for_each (site, &plan->sites) {
         struct callee *caller = table_find(&callees, &site->function);
@@ -48,7 +50,7 @@ static struct table find_callees(const struct plan *plan)
 
 static uint32_t name_in_copy(struct shaper *shaper, uint32_t name)
 {
-    return profile_name(&shaper->profile, shaper->plan->tree.names.items[name]);
+    return profile_name(shaper->profile, shaper->plan->tree.names.items[name]);
 }
 
 /* Where a copy of the node lies, which is added if it is new. */
@@ -56,8 +58,8 @@ static uint32_t place_node(struct shaper *shaper, const struct tree_node *node, 
                            struct location site)
 {
     struct node_key key = {parent, name_in_copy(shaper, node->name), site, node->checksum};
-    uint32_t position = profile_add_node(&shaper->profile, key, 0, 0);
-    profile_node_at(&shaper->profile, position)->checksum = node->checksum;
+    uint32_t position = profile_add_node(shaper->profile, key, 0, 0);
+    profile_node_at(shaper->profile, position)->checksum = node->checksum;
     return position;
 }
 
@@ -67,7 +69,7 @@ static uint32_t place_caller(struct shaper *shaper, const struct site *site, uin
     uint32_t position = PROFILE_NO_PARENT;
     vector_for_each (node, &site->path) {
         position = place_node(shaper, *node, position, (*node)->site);
-        struct profile_node *placed = profile_node_at(&shaper->profile, position);
+        struct profile_node *placed = profile_node_at(shaper->profile, position);
         placed->total = saturating_add(placed->total, more_total);
     }
     return position;
@@ -84,7 +86,7 @@ static void take_calls(struct profile *profile, struct target_key key, uint64_t 
 static void remove_flat(struct shaper *shaper, const struct site *site,
                         const struct site_target *target)
 {
-    struct profile *profile = &shaper->profile;
+    struct profile *profile = shaper->profile;
     uint32_t line = profile_add_line(profile, place_caller(shaper, site, 0), site->location, 0);
     take_calls(profile, (struct target_key){line, profile_name(profile, target->name)}, UINT64_MAX);
 }
@@ -96,7 +98,7 @@ struct move {
 
 static void move_line(struct shaper *shaper, const struct tree_line *line, struct move move)
 {
-    struct profile *profile = &shaper->profile;
+    struct profile *profile = shaper->profile;
     uint64_t count = share_of(line->count, move.part, move.whole);
     uint32_t from = profile_add_line(profile, move.from, line->location, 0);
     uint32_t to = profile_add_line(profile, move.to, line->location, count);
@@ -113,8 +115,8 @@ static void move_line(struct shaper *shaper, const struct tree_line *line, struc
 static void move_counts(struct shaper *shaper, const struct tree_node *node, struct move move)
 {
     uint64_t total = share_of(node->total, move.part, move.whole);
-    profile_node_at(&shaper->profile, move.from)->total -= total;
-    struct profile_node *to = profile_node_at(&shaper->profile, move.to);
+    profile_node_at(shaper->profile, move.from)->total -= total;
+    struct profile_node *to = profile_node_at(shaper->profile, move.to);
     to->total = saturating_add(to->total, total);
     vector_for_each (line, &node->lines)
         move_line(shaper, line, move);
@@ -140,7 +142,7 @@ static void nest(struct shaper *shaper, const struct site *site, const struct si
     move.from = place_node(shaper, node, PROFILE_NO_PARENT, node->site);
     move.to = place_node(shaper, node, caller, site->location);
     move_counts(shaper, node, move);
-    profile_node_at(&shaper->profile, move.from)->head -=
+    profile_node_at(shaper->profile, move.from)->head -=
         share_of(node->head, move.part, move.whole);
     callee->unmoved -= move.part;
 }
@@ -161,15 +163,16 @@ static void swap_targets(target_list *a, target_list *b)
 }
 
 /* The compiler promotes a null name to an arbitrary twin, so that goes whatever it blocks. */
-static void try_dropping(struct site *trial, const struct thresholds *thresholds)
+static void try_dropping(const struct shaper *shaper, struct site *trial)
 {
+    const struct thresholds *thresholds = &shaper->plan->thresholds;
     vector_for_each (target, &trial->targets)
         if (target->obstacle == OBSTACLE_NULL_NAME)
             target->flat_calls = 0;
     uint64_t promoted = plan_site(trial, thresholds);
     SCOPED(vector_free) target_list before = copy_targets(&trial->targets);
     vector_for_each (target, &trial->targets)
-        if (target->obstacle)
+        if (target->obstacle && !(shaper->may_use_lto && target->obstacle == OBSTACLE_NEEDS_LTO))
             target->flat_calls = 0;
     if (plan_site(trial, thresholds) <= promoted)
         swap_targets(&trial->targets, &before);
@@ -209,7 +212,7 @@ static void shape_site(struct shaper *shaper, const struct site *site, change_li
 {
     struct site trial = *site;
     trial.targets = copy_targets(&site->targets);
-    try_dropping(&trial, &shaper->plan->thresholds);
+    try_dropping(shaper, &trial);
     try_nesting(shaper, &trial);
     for (size_t i = 0; i < site->targets.count; i++) {
         const struct site_target *target = &site->targets.items[i];
@@ -223,12 +226,34 @@ static void shape_site(struct shaper *shaper, const struct site *site, change_li
     vector_free(&trial.targets);
 }
 
-struct profile shape_profile(const struct plan *plan, change_list *changes)
+static void shape_sites(struct shaper shaper, change_list *changes)
 {
-    struct shaper shaper = {plan, profile_new(), find_callees(plan)};
-    profile_add(&shaper.profile, plan->tree.profile);
-    vector_for_each (site, &plan->sites)
+    vector_for_each (site, &shaper.plan->sites)
         shape_site(&shaper, site, changes);
     table_free(&shaper.callees);
-    return shaper.profile;
+}
+
+struct profile shape_profile(const struct plan *plan, change_list *changes)
+{
+    struct profile shaped = profile_new();
+    profile_add(&shaped, plan->tree.profile);
+    shape_sites((struct shaper){plan, &shaped, find_callees(plan)}, changes);
+    return shaped;
+}
+
+struct error *shape_sampled(struct profile *profile, struct symbolizer *symbolizer,
+                            const struct flat_counts *flat)
+{
+    SCOPED(program_free) struct program program = {0};
+    TRY(program_read_sampled(&program, symbolizer, flat, profile->has_probes));
+    if (!program.sites.count)
+        return NULL;
+    /* A plan has its own copy of all but the names, which never move. */
+    SCOPED(plan_free) struct plan plan = plan_of(profile, &program);
+    SCOPED(vector_free) change_list changes = {0};
+    /* With probes, the compiler promotes a nested target less surely than a flat one. */
+    struct table callees =
+        profile->has_probes ? TABLE_OF(struct callee, name) : find_callees(&plan);
+    shape_sites((struct shaper){&plan, profile, callees, true}, &changes);
+    return symbolizer_failure(symbolizer);
 }

@@ -14,3 +14,8 @@ typedef VECTOR(struct change) change_list;
 
 /* A changed copy of the plan's profile. The changes are appended, and point into the plan. */
 struct profile shape_profile(const struct plan *plan, change_list *changes);
+
+/* Shapes a profile that has just been made of these counts. Nothing tells whether the next build
+ * uses link-time optimization, so a target that needs it is neither dropped nor nested. */
+MUST_CHECK struct error *shape_sampled(struct profile *profile, struct symbolizer *symbolizer,
+                                       const struct flat_counts *flat);

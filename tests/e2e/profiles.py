@@ -89,6 +89,7 @@ class Function:
     lines: dict = field(default_factory=dict)  # location -> count
     calls: dict = field(default_factory=dict)  # location -> {target: count}
     inlinees: dict = field(default_factory=dict)  # (location, name) -> Function
+    nested: dict = field(default_factory=dict)  # as `calls`, for targets that became inlinees
 
     def walk(self):
         yield self
@@ -97,12 +98,24 @@ class Function:
 
     @property
     def sites(self):
-        """The targets of each call site, inlined ones included."""
-        return [targets for node in self.walk() for targets in node.calls.values()]
+        """The flat and nested targets of each call site, inlined ones included."""
+        return [
+            node.calls.get(location, {}) | node.nested.get(location, {})
+            for node in self.walk()
+            for location in node.calls | node.nested
+        ]
 
     @property
     def targets(self):
         return {name for site in self.sites for name in site}
+
+
+def note_nested_targets(functions):
+    """Unlike a call that the compiler inlined, these keep their line and their function."""
+    for node in (node for function in functions.values() for node in function.walk()):
+        for (location, name), inlinee in node.inlinees.items():
+            if name in functions and node.lines.get(location) and inlinee.lines:
+                node.nested.setdefault(location, {})[name] = next(iter(inlinee.lines.values()))
 
 
 def parse(text):
@@ -128,6 +141,7 @@ def parse(text):
         else:
             name, total = rest.rsplit(":", 1)
             open_nodes.append(node.inlinees.setdefault((location, name), Function(int(total))))
+    note_nested_targets(functions)
     return functions
 
 

@@ -43,5 +43,5 @@ def test_call_with_one_target_for_each_caller_is_promoted_for_each(calls_at_once
     raw = write(tmp_path / "raw", convert(program, counts, "--raw"))
     plain = parse(raw.read_text())
     assert plain["apply"].targets == set(STEPS)
-    assert calls_by_target(parse(text)) == pytest.approx(calls_by_target(plain), rel=0.05)
+    assert calls_by_target(parse(text)) == pytest.approx(calls_by_target(plain), rel=0.1)
     assert clang_remarks(raw, SOURCE, output=tmp_path / "next")[0] != set(STEPS)

@@ -348,8 +348,9 @@ def test_flags_suit_the_compiler_and_the_profile(tmp_path):
     assert plain[:2] == ["-g", "-fdebug-info-for-profiling"]
     write(tmp_path / "a b.prof", SMALL)
     flags = json.loads(sprofd("flags", "--json", "a b.prof", cwd=tmp_path).stdout)["flags"]
-    assert flags == [*plain, f"-fprofile-sample-use={tmp_path}/a b.prof"]
-    assert f"'{flags[-1]}'" in sprofd("flags", tmp_path / "a b.prof").stdout
+    use = f"-fprofile-sample-use={tmp_path}/a b.prof"
+    assert flags[: len(plain) + 1] == [*plain, use]
+    assert f"'{use}'" in sprofd("flags", tmp_path / "a b.prof").stdout
     assert (
         "--format gcc"
         in sprofd("flags", "--compiler", "GCC", tmp_path / "a b.prof", status=1).stderr

@@ -107,7 +107,7 @@ def test_ambiguous_stripped_name_is_null_and_the_wrong_twin_is_never_promoted(tm
     (site,) = parse(profile_of(program))["dispatch"].sites
     assert site == pytest.approx({"foo.b": 60, "foo.a": 30}, abs=3)
 
-    only_b = re.sub(r" foo\.a:\d+", "", profile_of(program))
+    only_b = re.sub(r" foo\.a:\d+", "", profile_of(program, "--raw"))
     promoted, _ = clang_remarks(
         write(tmp_path / "prof", only_b), SOURCES / "twins.c", flags=flags, output=tmp_path / "next"
     )

@@ -77,7 +77,7 @@ def test_site_becomes_clangs_value_profile_with_the_same_guids(tmp_path):
         ("func1:800 func2:400 func3:200 func4:100", "", "promoted promoted promoted over_limit"),
         ("func1:29 func2:28 func3:27 func4:16", "", "too_rare too_rare too_rare too_rare"),
         ("func1:96 func2:4", "", "promoted too_rare"),
-        ("func1:8 func2:4", "main:9000:1\n 2: 9000\n", "too_cold too_cold"),
+        ("func1:8 func2:4", "main:90000:1\n 2: 90000\n", "too_cold too_cold"),
         ("gone:80 func1:40", "", "absent blocked"),
         ("func1:99", " 2: func2:900\n  2: 1\n", "promoted inlined"),
         ("func1:40 func3:20", " 2: func2:900\n  2: 100\n", "inlined too_rare too_rare"),
@@ -144,7 +144,7 @@ def test_target_that_cannot_be_promoted_stops_blocking_colder_ones(site_program,
 def test_null_name_from_another_tool_is_dropped(tmp_path):
     names = ['-DFIRST="twin.a"', '-DSECOND="twin.b"']
     program = build(tmp_path / "twins", SOURCES / "twins.c", flags=PROFILING_FLAGS + names)
-    text = re.sub(r" twin\.a:\d+ twin\.b:\d+", " twin:90", convert(program, trace(program)))
+    text = re.sub(r" twin\.a:\d+ twin\.b:\d+", " twin:90", convert(program, trace(program), "--raw"))
     profile = write(tmp_path / "foreign", text)
     assert outcomes(plan("--binary", program, profile)) == {"twin": "null_name"}
     shaped = sprofd("promote", "--binary", program, "-o", "-", profile).stdout

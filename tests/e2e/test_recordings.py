@@ -118,9 +118,9 @@ def test_timer_samples_give_a_profile_with_calls_or_flags_that_infer_them(tmp_pa
     perf_record(tmp_path / "perf.data")
     profile = write(tmp_path / "prof", convert(program, tmp_path / "perf.data"))
     assert "step" in parse(profile.read_text())["run_machine"].targets
-    assert "-fsample-profile-use-profi" not in sprofd("flags", profile).stdout
+    assert "use-profi" not in sprofd("flags", "--compiler", "rustc", profile).stdout
     raw = write(tmp_path / "raw", convert(program, tmp_path / "perf.data", "--raw"))
-    assert "-fsample-profile-use-profi" in sprofd("flags", raw).stdout
+    assert "use-profi" in sprofd("flags", "--compiler", "rustc", raw).stdout
     clang_remarks(profile, *MACHINE, output=tmp_path / "next")
     assert "BOLT needs branches" in refusal(
         "--binary", program, tmp_path / "perf.data", "--format", "bolt", "--raw"

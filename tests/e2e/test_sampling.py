@@ -65,7 +65,7 @@ def record(*command, options=(), **keywords):
 
 
 def assert_right_shares(profile):
-    (targets,) = [calls for calls in profile["dispatch"].calls.values() if "most" in calls]
+    (targets,) = [calls for calls in profile["dispatch"].sites if "most" in calls]
     assert set(targets) == set(SHARES)
     for name, share in SHARES.items():
         assert targets[name] / sum(targets.values()) == pytest.approx(share, abs=0.03)
