@@ -150,12 +150,9 @@ static struct error *merge_profiles(struct profile *sampled, const struct profil
     return NULL;
 }
 
-/* Optimizers get repaired counts. The other formats tell what was measured. */
 static bool wants_repair(const struct emit_options *options, const struct flat_counts *flat)
 {
-    const struct format *format = format_of(options);
-    return !options->raw && (format->material == FROM_LINES || !strcmp(format->name, "bolt")) &&
-           repair_helps(flat);
+    return !options->raw && format_of(options)->is_for_optimizer && repair_helps(flat);
 }
 
 static struct error *symbolize_and_write(const struct emit_options *options,

@@ -71,10 +71,12 @@ static struct error *write_unsymbolized(const struct materials *materials, FILE 
 }
 
 static const struct format formats[] = {
-    {"text", ".prof", write_text, FROM_LINES, .is_text = true, .is_for_llvm = true},
-    {"extbinary", ".prof", write_extbinary, FROM_LINES, .is_for_llvm = true, .is_extbinary = true},
-    {"gcc", ".afdo", write_gcc, FROM_LINES},
-    {"bolt", ".bolt", write_bolt, FROM_ADDRESSES, .is_text = true},
+    {"text", ".prof", write_text, FROM_LINES, .is_text = true, .is_for_llvm = true,
+     .is_for_optimizer = true},
+    {"extbinary", ".prof", write_extbinary, FROM_LINES, .is_for_llvm = true, .is_extbinary = true,
+     .is_for_optimizer = true},
+    {"gcc", ".afdo", write_gcc, FROM_LINES, .is_for_optimizer = true},
+    {"bolt", ".bolt", write_bolt, FROM_ADDRESSES, .is_text = true, .is_for_optimizer = true},
     {"order", ".order", write_order, FROM_FUNCTIONS, .is_text = true},
     {"pprof", ".pb.gz", write_pprof, FROM_FUNCTIONS},
     {"counts", ".counts", write_counts, FROM_COUNTS},

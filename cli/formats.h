@@ -28,8 +28,9 @@ struct format {
     struct error *(*write)(const struct materials *materials, FILE *stream);
     enum material material;
     bool is_text;
-    bool is_for_llvm;  /* it counts pseudo-probes where the binary has them */
-    bool is_extbinary; /* it alone holds a list of symbols and MD5 names */
+    bool is_for_optimizer; /* it gets repaired counts; the others tell what was measured */
+    bool is_for_llvm;      /* it counts pseudo-probes where the binary has them, and is shaped */
+    bool is_extbinary;     /* it alone holds a list of symbols and MD5 names */
 };
 
 extern const struct format *const default_format;

@@ -64,33 +64,3 @@ uint64_t coverage_total(const instruction_list *instructions)
                                saturating_multiply(instruction->count, instruction->flow.length));
     return total;
 }
-
-/* By instruction, with one more at the end. The caller frees it. */
-static bool *find_block_starts(const instruction_list *instructions)
-{
-    const struct counted_instruction *all = instructions->items;
-    bool *starts = memory_new(instructions->count + 1, sizeof *starts);
-    starts[instructions->count] = true;
-    for (size_t i = 0; i < instructions->count; i++) {
-        struct flow flow = all[i].flow;
-        if (flow.kind == FLOW_PLAIN || flow.kind == FLOW_CALL)
-            continue;
-        starts[i + 1] = true;
-        starts[first_from(all, instructions->count, elf_address, flow.target)] = true;
-    }
-    return starts;
-}
-
-void coverage_fill_blocks(instruction_list *instructions)
-{
-    auto_free bool *starts = find_block_starts(instructions);
-    uint64_t greatest = 0;
-    for (size_t i = 0, first = 0; i < instructions->count; i++) {
-        greatest = MAX(greatest, instructions->items[i].count);
-        if (!starts[i + 1])
-            continue;
-        while (first <= i)
-            instructions->items[first++].count = greatest;
-        greatest = 0;
-    }
-}

@@ -28,6 +28,3 @@ void coverage_decode(const coverage *steps, const struct code *code, struct addr
 
 /* The sum of counts times bytes. */
 uint64_t coverage_total(const instruction_list *instructions);
-
-/* Gives each instruction the greatest count in its basic block, since a timer hits few of them. */
-void coverage_fill_blocks(instruction_list *instructions);

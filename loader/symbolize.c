@@ -27,7 +27,7 @@ struct job {
     VECTOR(struct copy) copies; /* that are still to be counted */
     struct tally tally;
     struct probe_tally probe_tally; /* in use if the profile has probes */
-    bool binary_has_probes, fills_blocks;
+    bool binary_has_probes;
     instruction_list instructions;
 };
 
@@ -202,8 +202,6 @@ static void count_probed(struct job *job, const struct copy *copy, const char *n
             continue;
         decode_share(job, copy, *part);
         *amount = saturating_add(*amount, coverage_total(&job->instructions));
-        if (job->fills_blocks)
-            coverage_fill_blocks(&job->instructions);
         vector_for_each (instruction, &job->instructions)
             if (instruction->count || copy->extent == ALL_LINES)
                 probe_tally_instruction(&job->probe_tally, instruction);
@@ -281,9 +279,7 @@ struct error *symbolize(struct symbolizer *symbolizer, const struct flat_counts 
                       .preinlining = preinlining_of(symbolizer, flat, options.contexts),
                       .tally = {profile},
                       .probe_tally = {&job.tally, probes},
-                      .binary_has_probes = has_probes(symbolizer),
-                      .fills_blocks =
-                          probes && !options.raw && flat_counts_are_timer_samples(flat)};
+                      .binary_has_probes = has_probes(symbolizer)};
     SCOPED(vector_free)
     visit_list visits = plan_visits(symbolizer, flat, &job.steps, &job.preinlining, options.raw);
     if (probes)
@@ -294,8 +290,7 @@ struct error *symbolize(struct symbolizer *symbolizer, const struct flat_counts 
     probe_tally_free(&job.probe_tally);
     if (!probes)
         count_entries(&job);
-    /* Timer samples miss too many functions to call the rest cold. */
-    if (options.lists_symbols && !flat_counts_are_timer_samples(flat))
+    if (options.lists_symbols)
         list_symbols(&job, &visits);
     vector_free(&job.steps);
     vector_free(&job.instructions);
