@@ -45,7 +45,7 @@ $(BUILD)/sprofd: $(BUILD)/cli/main.o $(BUILD)/libsprofd.a
 install: $(BUILD)/sprofd
 	install -D -t $(DESTDIR)$(PREFIX)/bin $(BUILD)/sprofd
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/sprofd README.md CHANGELOG.md
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/sprofd/docs docs/*.md
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/sprofd/docs docs/*.md docs/*.png
 
 clean:
 	rm -rf build
