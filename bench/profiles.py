@@ -15,8 +15,8 @@ from bench.timing import measure
 
 TRAINING_JOBS = 16
 SLOW_SECONDS = 60
-# The daemon leaves ticks only a part of its 0.5%. At this percentage `record` ticks as often.
-SLOW_OVERHEAD = "0.27"
+# What the daemon really spends of its 0.5%. With all of that, `record` would tick twice as often.
+SLOW_OVERHEAD = "0.33"
 
 
 @functools.cache
