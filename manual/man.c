@@ -1,7 +1,6 @@
 /* The man pages, and the settings file that repeats one of them. */
 #include <string.h>
 
-#include "daemon/protocol.h"
 #include "daemon/settings.h"
 #include "daemon/supervisor.h"
 #include "manual/pages.h"
@@ -49,9 +48,11 @@ void write_overview_page(FILE *stream, const struct command *const *commands)
         auto_free char *page = string_format("sprofd-%s(1)", (*commands)->name);
         entry(stream, page, (*commands)->summary);
     }
-    fputs(".SH \"EXIT STATUS\"\n0 if done, 1 on failure, 2 for wrong usage.\n", stream);
+    fputs(".SH CONVENTIONS\n", stream);
+    text(stream, CONVENTIONS);
     fputs(".SH ENVIRONMENT\n", stream);
-    entry(stream, "SPROFD_SOCKET", "The daemon's socket, instead of " DEFAULT_SOCKET_PATH ".");
+    for (const struct variable *variable = variables; variable->name; variable++)
+        entry(stream, variable->name, variable->meaning);
     fputs(".SH FILES\n", stream);
     entry(stream, DEFAULT_SETTINGS_PATH, "The daemon's settings: see sprofd.conf(5).");
     entry(stream, DEFAULT_STATE_FOLDER, "The counts that it has collected.");
@@ -98,8 +99,8 @@ void write_settings_page(FILE *stream, const struct command *const *commands)
     fputs(".SH DESCRIPTION\n", stream);
     text(stream, "%s is an INI file, with comments after # or ;.\n%s", DEFAULT_SETTINGS_PATH,
          "'systemctl reload sprofd' applies it. A file with a mistake is refused with its line,\n"
-         "and the old settings stay. Each setting is shown with its default. Those without one\n"
-         "are lists, separated by spaces or commas, and their lines add up.");
+         "and the old settings stay. Each setting is shown with its default. The values of a list\n"
+         "are separated by spaces or commas, and its lines add up.");
     for (const struct setting *row = setting_table; row->section; row++) {
         if (opens_section(row))
             fprintf(stream, ".SH [%s]\n", row->section);

@@ -1,4 +1,5 @@
 # The man pages, the shell completion and the default settings, generated into $(BUILD)/share.
+# make docs   brings docs/commands.md up to date
 
 MANUAL_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard manual/*.c))
 SHARE := $(BUILD)/share
@@ -10,7 +11,9 @@ $(SHARE)/sprofd.bash: $(BUILD)/manual/generate
 	@rm -rf $(@D) && mkdir -p $(@D)
 	$< $(@D)
 
-.PHONY: manual install-manual
+.PHONY: manual docs install-manual
+docs: manual
+	cp $(SHARE)/commands.md docs/
 manual test: $(SHARE)/sprofd.bash
 install: install-manual
 install-manual: manual
