@@ -38,6 +38,16 @@ def test_every_command_has_a_clean_man_page_with_all_its_options():
     assert "retention = 14d" in pages["sprofd.conf.5"]
 
 
+def test_the_page_of_commands_has_the_options_and_forms_of_each_command_s_help():
+    sections = dict(re.findall(r"^## (\w+)\n(.*?)(?=^## |\Z)", (SHARE / "commands.md").read_text(), re.M | re.S))
+    assert list(sections) == commands()
+    for command, text in sections.items():
+        terms = " ".join(re.findall(r"^\| (`.*?`) \|", text, re.MULTILINE))
+        assert set(re.findall(r"--[\w-]+", terms)) | {"--help"} == options_of(command)
+        forms = re.findall(r"^(?:usage:| {6}) (sprofd .*)", sprofd("help", command).stdout, re.MULTILINE)
+        assert forms and forms == re.findall(r"^    (sprofd .*)", text, re.MULTILINE)
+
+
 def test_bash_completes_commands_options_and_values():
     assert completions("") >= set(commands())
     assert completions("sta") == {"status"}

@@ -32,10 +32,8 @@ def inside(root, mounts, *command, read_only=False):
     return ["unshare", "--mount", "--uts", "--ipc", "--cgroup", "sh", "-ec", "\n".join(script), "sh", *command]
 
 
-@pytest.fixture(scope="module")
-def image(tmp_path_factory):
-    """The image's tree and its entry point."""
-    root = tmp_path_factory.mktemp("image") / "root"
+def build_image(root):
+    """Follows the Containerfile, and gives the entry point."""
     text = (RECIPE / "Containerfile").read_text().replace("\\\n", "")
     for instruction, rest in re.findall(r"^([A-Z]+) (.*)", text, re.MULTILINE):
         if instruction == "FROM":
@@ -50,9 +48,18 @@ def image(tmp_path_factory):
             run(*inside(root, [], "sh", "-c", rest), timeout=900)
         else:
             assert instruction == "ENTRYPOINT"
-            entry_point = json.loads(rest)
-    yield root, entry_point
-    shutil.rmtree(root)
+            return json.loads(rest)
+
+
+@pytest.fixture
+def image(tmp_path_factory):
+    """The image's tree and its entry point. On a disk, making it takes several times as long."""
+    folder = tmp_path_factory.mktemp("image")
+    run("mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs", folder)
+    try:
+        yield folder, build_image(folder)
+    finally:
+        run("umount", "--lazy", folder)
 
 
 class Pod:
