@@ -14,8 +14,8 @@ from bench.timing import measure, shuffled_rounds, speedups, spread
 SOURCE = Path("examples/checkout.cc")
 FOLDER = Path("build/demo")
 BEFORE, AFTER, PROFILE = FOLDER / "before", FOLDER / "after", FOLDER / "checkout.prof"
-TRAINING_ARGUMENTS = ("1", "150000")
-TIMED_ARGUMENTS = ("2", "20000")
+TRAINING_ARGUMENTS = ("1", "60000")
+TIMED_ARGUMENTS = ("2", "10000")
 ROUNDS = 12
 
 PROMOTION = re.compile(r"([^/\s]+:\d+):\d+: remark: Promote indirect call to (\S+) with count "

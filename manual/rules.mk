@@ -14,7 +14,8 @@ $(SHARE)/sprofd.bash: $(BUILD)/manual/generate
 .PHONY: manual docs install-manual
 docs: manual
 	cp $(SHARE)/commands.md docs/
-manual test: $(SHARE)/sprofd.bash
+# Part of `all`, so that `sudo make install` leaves nothing in $(BUILD) that root owns.
+all manual test: $(SHARE)/sprofd.bash
 install: install-manual
 install-manual: manual
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man1 $(SHARE)/*.1

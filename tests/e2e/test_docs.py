@@ -4,12 +4,13 @@ import functools
 import os
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 from daemons import QUICK, Daemon, needs_cgroups
 from pages import PAGES, anchors, code_blocks, code_spans, holds_settings, is_synopsis, links, prose, shown_commands
-from support import ROOT, SPROFD, run, sprofd
+from support import ROOT, SPROFD, needs_root, run, sprofd
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -21,8 +22,8 @@ RUN = re.compile(
 
 # The commands that cannot run here, and the file that runs them or else why none does.
 NOT_RUN = {
-    r"\./setup|make test$": ".ci/run",
-    r"make demo": "tests/e2e/test_bench.py",
+    r"\./setup|make (test|lint)$": ".ci/run",
+    r"make demo": "a test below runs its script",
     r"make bench": "it takes many minutes; tests/e2e/test_bench.py has its parts",
     r"make( &&| build/)": "these run the tests themselves",
     r"make deb|sudo (make|apt) install|sudo systemctl|sudo install .* /etc/": "tests/system/test_package.py",
@@ -122,10 +123,14 @@ def stage(tmp_path_factory):
                          ids=lambda page: page.name)
 def test_the_shown_commands_work_in_the_order_of_their_page(page, stage, tmp_path):
     commands = [stage.localized(command) for command in shown_commands(page) if is_run(command)]
-    # A page's `cd` holds until the end of its block, so the next one that names examples/ goes back.
-    script = [f"cd {tmp_path}; {command}" if "examples/" in command else command for command in commands]
     shutil.copytree(stage.files, tmp_path, dirs_exist_ok=True)
-    stage.shell("\n".join([GIVEN.get(page.name, ""), *script]), tmp_path)
+    stage.shell("\n".join([GIVEN.get(page.name, ""), *commands]), tmp_path)
+
+
+@needs_root
+def test_the_demo_promotes_calls_and_gives_a_speed_up():
+    said = run(sys.executable, "-B", "-m", "examples.demo", cwd=ROOT, env={**os.environ, "SPROFD": SPROFD}).stdout
+    assert "PerPiece::cents" in said and re.search(r"Speed-up on another input: \d", said)
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
