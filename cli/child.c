@@ -8,7 +8,7 @@
 #include "cli/invoker.h"
 #include "cli/message.h"
 
-enum { EXIT_NOT_RUN = 127, EXIT_SIGNALLED = 128 };
+enum { EXIT_NOT_RUN = 127 };
 
 /* A byte through the gate releases the child; an errno value comes back if the exec fails. */
 static _Noreturn void run_child(int gate, char **command)
@@ -43,6 +43,7 @@ struct error *child_release(struct child *child)
     int code = 0;
     if (send(gate, "", 1, MSG_NOSIGNAL) < 0 || read(gate, &code, sizeof code) < 0)
         code = errno;
+    child->is_running = !code;
     if (code == ENOENT && !strchr(child->name, '/'))
         return error_cure(error_new("cannot run %s: no such command", child->name),
                           "Give its path, such as ./%s. sudo has a PATH of its own.", child->name);

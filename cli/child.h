@@ -5,11 +5,14 @@
 #include "base/error.h"
 #include "elf/file.h"
 
+enum { EXIT_SIGNALLED = 128 }; /* plus the signal */
+
 struct child {
     pid_t pid;
     int pidfd;
     int gate; /* -1 once it is released */
     const char *name;
+    bool is_running; /* its exec has succeeded */
 };
 
 MUST_CHECK struct error *child_fork(struct child *child, char **command);

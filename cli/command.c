@@ -2,10 +2,11 @@
 
 #include <getopt.h>
 
+#include "base/number.h"
 #include "base/quantity.h"
 #include "cli/message.h"
 
-enum { FIRST_LONG_OPTION = 256, HELP_COLUMN = 26 };
+enum { FIRST_LONG_OPTION = 256 };
 
 struct error *option_flag(const char *text, void *field)
 {
@@ -75,10 +76,17 @@ static int print_help(const struct command *command, const option_list *options)
     printf("\n%s\n\n", command->summary);
     if (command->details)
         printf("%s\n\n", command->details);
+    SCOPED(vector_free) VECTOR(char *) terms = {0};
+    int width = 0;
     vector_for_each (spec, options) {
         auto_free char *synopsis = option_synopsis(spec);
-        int indent = spec->letter ? 2 : 6;
-        printf("%*s%-*s %s\n", indent, "", HELP_COLUMN - indent, synopsis, spec->help);
+        char *term =
+            *vector_push(&terms, string_format("%s%s", spec->letter ? "" : "    ", synopsis));
+        width = MAX(width, (int)strlen(term));
+    }
+    for (size_t i = 0; i < terms.count; i++) {
+        auto_free char *term = terms.items[i];
+        printf("  %-*s  %s\n", width, term, options->items[i].help);
     }
     return EXIT_SUCCESS;
 }

@@ -34,6 +34,9 @@ struct error *invoker_become(bool for_good)
     if ((account ? initgroups(account->pw_name, group) : setgroups(0, NULL)) ||
         (for_good ? setgid(group) || setuid(user) : setegid(group) || seteuid(user)))
         return error_system(errno, "cannot become user %u", user);
+    auto_free char *folder = for_good ? getcwd(NULL, 0) : NULL;
+    if (folder)
+        setenv("PWD", folder, false); /* sudo drops it, and some programs rely on it */
     if (for_good && account) {
         setenv("HOME", account->pw_dir, true);
         setenv("USER", account->pw_name, true);

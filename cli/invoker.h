@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-/* Takes on the user's ids and groups: for good, with their HOME and name in the environment, or
- * until invoker_return_to_root. */
+/* Takes on the user's ids and groups: for good, with their HOME, name and PWD in the environment,
+ * or until invoker_return_to_root. */
 MUST_CHECK struct error *invoker_become(bool for_good);
 MUST_CHECK struct error *invoker_return_to_root(void);

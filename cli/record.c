@@ -101,7 +101,10 @@ static int run(const struct command *command, void *parsed, char **operands)
     int failed = finish(record(settings, operands, &child));
     /* The command may outlive a first Ctrl-C; a second one ends sprofd. */
     sigprocmask(SIG_SETMASK, &mask, NULL);
+    bool child_ran = child.is_running;
     int status = child_finish(&child);
+    if (status && child_ran && status != EXIT_SIGNALLED + SIGINT)
+        say("warning: %s ended with status %d", operands[0], status);
     return failed ? failed : status;
 }
 

@@ -113,7 +113,8 @@ def test_plain_timer_samples_give_a_profile_without_targets(shares):
 
 
 def test_record_writes_sprofd_prof_and_exits_with_the_commands_status(shares, tmp_path):
-    sprofd("record", "sh", "-c", f"{shares} {ROUNDS}; exit 7", status=7, cwd=tmp_path)
+    result = sprofd("record", "sh", "-c", f"{shares} {ROUNDS}; exit 7", status=7, cwd=tmp_path)
+    assert result.stderr.endswith("warning: sh ended with status 7\n")
     assert_right_shares(parse((tmp_path / "sprofd.prof").read_text()))
 
 
@@ -125,6 +126,8 @@ def test_under_sudo_the_command_and_the_file_are_the_invoking_users(shares, fold
     assert (folder / "theirs").stat().st_uid == NOBODY
     refused = sprofd("record", "-o", "/etc/sprofd-test", *command, env=environment, status=1)
     assert "Permission denied" in refused.stderr and not refused.stdout
+    environment.pop("PWD", None)
+    assert sprofd("record", "printenv", "PWD", env=environment, cwd=folder, status=None).stdout == f"{folder}\n"
 
 
 @pytest.mark.parametrize("mode", ["", "threads", "late-thread"])
