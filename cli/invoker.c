@@ -34,7 +34,7 @@ struct error *invoker_become(bool for_good)
     if ((account ? initgroups(account->pw_name, group) : setgroups(0, NULL)) ||
         (for_good ? setgid(group) || setuid(user) : setegid(group) || seteuid(user)))
         return error_system(errno, "cannot become user %u", user);
-    auto_free char *folder = for_good ? getcwd(NULL, 0) : NULL;
+    auto_free char *folder = for_good ? realpath(".", NULL) : NULL;
     if (folder)
         setenv("PWD", folder, false); /* sudo drops it, and some programs rely on it */
     if (for_good && account) {
