@@ -17,13 +17,12 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 # A shown command is run if it starts like this, and must otherwise have a row below.
 RUN = re.compile(
     r"(sudo )?sprofd (?!run|upload)|(clang|clang\+\+|gcc|llvm-\w+|perf2bolt|merge-fdata|strip)(-19)? "
-    r"|(time )?\./(app|before|after|shop)\b|perf script |cmake |make$|(cd|cp|mkdir|install) [^/]"
+    r"|(time )?\./(app|before|after|shop)\b|perf script |cmake |make shop$|(cd|cp|mkdir|install) [^/]"
 )
 
 # The commands that cannot run here, and the file that runs them or else why none does.
 NOT_RUN = {
-    r"\./setup|make (test|lint)$": ".ci/run",
-    r"make demo": "a test below runs its script",
+    r"\./setup|make( test| lint)?$": ".ci/run",
     r"make bench": "it takes many minutes; tests/e2e/test_bench.py has its parts",
     r"make( &&| build/)": "these run the tests themselves",
     r"make deb|sudo (make|apt) install|sudo systemctl|sudo install .* /etc/": "tests/system/test_package.py",
@@ -34,9 +33,10 @@ NOT_RUN = {
 
 # What pages take the reader to have, beside the files of `stage`.
 GIVEN = {
+    "bolt.md": "cp app.c app.cc",
     "compilers.md": "mkdir unstripped; cp app unstripped; sed -i s/per_piece/foo/ app.c",
     "convert.md": "for day in monday tuesday today; do cp app.prof $day.prof; done;"
-                  "perf record -q -e cpu-clock:u ./app",
+                  "perf record -q -o perf.data -e cpu-clock:u ./app",
     "fleet.md": "cp app server; cp app.c shop.c; mkdir releases; cp app releases",
 }
 
