@@ -17,7 +17,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 # A shown command is run if it starts like this, and must otherwise have a row below.
 RUN = re.compile(
     r"(sudo )?sprofd (?!run|upload)|(clang|clang\+\+|gcc|llvm-\w+|perf2bolt|merge-fdata|strip)(-19)? "
-    r"|(time )?\./(app|before|after|shop)\b|perf script |cmake |make shop$|(cd|cp|mkdir|install) [^/]"
+    r"|(time |LLVM_\w+=\S+ )?\./(app|before|after|shop)\b|perf script |cmake |make shop$|(cd|cp|mkdir|install) [^/]"
 )
 
 # The commands that cannot run here, and the file that runs them or else why none does.
@@ -38,6 +38,9 @@ GIVEN = {
     "convert.md": "for day in monday tuesday today; do cp app.prof $day.prof; done;"
                   "perf record -q -o perf.data -e cpu-clock:u ./app",
     "fleet.md": "cp app server; cp app.c shop.c; mkdir releases; cp app releases",
+    "reports.md": "for name in checkout before after; do cp app $name; cp app.prof $name.prof; done;"
+                  "clang -O2 $(sprofd flags) -Dper_piece=interest app.c -o ledger;"
+                  "sed s/per_piece/interest/g app.prof >ledger.prof",
 }
 
 
@@ -107,7 +110,7 @@ class Stage:
 
     def localized(self, command):
         for shown, here in {r"^sudo ": "", r"s3://\S+": self.profiles, r"\b1234\b": self.service.pid,
-                            r"/var/lib/\S+/": "./"}.items():
+                            r"/var/lib/\S+/": "./", "typical-input": 5}.items():
             command = re.sub(shown, str(here), command)
         return command
 
