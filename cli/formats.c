@@ -39,7 +39,9 @@ static struct error *write_bolt(const struct materials *materials, FILE *stream)
     if (!materials->flat->branches.count)
         return error_cure(error_new("BOLT needs branches, and these are plain timer samples"),
                           "Sample with --source runahead or hardware.");
-    bolt_write(materials->flat, stream);
+    SCOPED(elf_image_free_guard) struct elf_image *image = NULL;
+    TRY(elf_image_of(materials->binary, &image));
+    bolt_write(materials->flat, &(struct code){materials->binary, image}, stream);
     return NULL;
 }
 

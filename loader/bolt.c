@@ -24,12 +24,24 @@ static bool is_stub(struct address_pair range, const struct pair_list *branches,
            branches->items[*next].pair.to == COUNTS_OUTSIDE;
 }
 
-void bolt_write(const struct flat_counts *flat, FILE *stream)
+/* No range passes over a call, so a block that ends with one would never reach the next. An 'f'
+ * record tells BOLT that control came back there. */
+static void put_return(const struct pair_count *range, const struct code *code, FILE *stream)
+{
+    struct flow last = code_flow(code, range->pair.to);
+    uint64_t next = range->pair.to + last.length;
+    if (last.kind == FLOW_CALL)
+        put_pair('f', (struct address_pair){next, next}, range->count, stream);
+}
+
+void bolt_write(const struct flat_counts *flat, const struct code *code, FILE *stream)
 {
     vector_for_each (branch, &flat->branches)
         put_pair('B', branch->pair, branch->count, stream);
     size_t next = 0;
-    vector_for_each (range, &flat->ranges)
+    vector_for_each (range, &flat->ranges) {
         if (!is_stub(range->pair, &flat->branches, &next))
             put_pair('F', range->pair, range->count, stream);
+        put_return(range, code, stream);
+    }
 }

@@ -4,5 +4,6 @@
 #include <stdio.h>
 
 #include "counts/flatten.h"
+#include "loader/code.h"
 
-void bolt_write(const struct flat_counts *flat, FILE *stream);
+void bolt_write(const struct flat_counts *flat, const struct code *code, FILE *stream);

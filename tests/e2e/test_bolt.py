@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from profiles import needs_x86
-from support import PROGRAMS, ROOT, SPROFD, needs_program, needs_root, run
+from profiles import convert, needs_x86, trace, write
+from support import PROGRAMS, ROOT, SPROFD, build, needs_program, needs_root, run
 
 sys.path.append(str(ROOT))
 
@@ -58,6 +58,17 @@ def test_both_cures_for_a_computed_goto_work(tmp_path, link_flag, bolt_option):
     follow(recipe.replace("-o app.bolted", f"-o app.bolted {bolt_option}"), tmp_path)
 
     assert run(tmp_path / "app.bolted").stdout == run(tmp_path / "app").stdout
+
+
+def test_a_call_that_ends_a_block_leads_to_the_next(tmp_path):
+    program = build(tmp_path / "app", "ledger.cc", flags=["-O2", "-Wl,-q"])
+    write(tmp_path / "bolt", convert(program, trace(program, "30"), "--format", "bolt"))
+
+    graph = run("llvm-bolt-19", program, "-pa", "-p", "bolt", "-o", "bolted", "-print-cfg",
+                "-print-only=settle", cwd=tmp_path).stdout
+
+    after_the_virtual_call = re.search(r"callq\s+\*.*?Successors: \S+ \(.*?count: (\d+)", graph, re.S)
+    assert int(after_the_virtual_call[1]) >= 30
 
 
 def test_the_benchmark_follows_the_recipe():

@@ -57,7 +57,7 @@ class Subject:
             first, second = int(first, 16), int(second, 16)
             if kind == "B":
                 branches[first, second] = int(count)
-            else:
+            elif kind == "F":
                 instructions.update({at: int(count) for at in self.code if first <= at <= second})
         return instructions, branches
 
