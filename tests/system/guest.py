@@ -39,6 +39,11 @@ class Guest:
                 tar.add(file, Path(file).name)
         shutil.copy(image / "root.img", disk)
         run("debugfs", "-w", "-R", f"write {archive} opt.tar", disk)
+        self.image, self.disk = image, disk
+        self.boot()
+
+    def boot(self):
+        image, disk = self.image, self.disk
         self.socket, theirs = socket.socketpair()
         boot = "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet panic=-1 mitigations=off"
         self.process = subprocess.Popen(
@@ -71,6 +76,13 @@ class Guest:
         assert got, self.console.read_text()
         assert status is None or int(got) == status, f"{script}: {text}"
         return text
+
+    def restart(self):
+        """An orderly shutdown, and a new boot from the same disk."""
+        self.socket.sendall(b"systemctl poweroff\n")
+        self.process.wait(120)
+        self.boot()
+        self.await_shell()
 
     def power_off(self):
         self.process.kill()

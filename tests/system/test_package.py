@@ -21,18 +21,21 @@ BOB = "setpriv --reuid=bob --regid=bob --init-groups"
 SHOP_PID = "$(systemctl show -P MainPID shop)"
 # Emulation makes a tick far dearer, so the default budget would give few samples.
 SETTINGS = "[budget]\\ncpu = 20%%\\n"
+UPLOAD = "[upload]\\nto = s3://profiles/prod\\nendpoint = http://localhost:9000\\nservices = shop last\\nfloor = 0\\n"
+CREDENTIALS = "[default]\\naws_access_key_id = guest\\naws_secret_access_key = s3cr3t\\n"
 
 
 @pytest.fixture(scope="module")
 def guest(tmp_path_factory):
     package = Path(os.environ["SPROFD_PACKAGE"])
-    files = [package, program("shop"), program("latecomer"), program("recorded")]
+    files = [package, program("shop"), program("latecomer"), program("recorded"),
+             Path(__file__).with_name("bucket.pl")]
     machine = Guest(image_for(package), tmp_path_factory.mktemp("guest"), files)
     try:
         machine.await_shell()
         machine.run("dpkg -i /opt/*.deb; useradd -m alice; useradd bob")
         yield machine
-        print(machine.run("journalctl -u sprofd -u sprofd.socket --no-pager"))
+        print(machine.run("journalctl -u 'sprofd*' --no-pager"))
     finally:
         machine.power_off()
 
@@ -147,6 +150,45 @@ def test_the_socket_starts_the_daemon_and_history_is_there(guest):
     assert status(guest)["worker_restarts"] == 0
 
 
+def uploaded(guest, service):
+    rows = json.loads(guest.run(f"sprofd list --json --from /srv/profiles/prod --service {service}"))
+    return sum(row["samples"] for row in rows)
+
+
+def test_the_upload_units_are_hardened_and_idle_until_they_are_set_up(guest):
+    units = "sprofd-upload.service sprofd-upload-final.service"
+    assert guest.run(f"systemd-analyze verify --man=no {units} sprofd-upload.timer") == ""
+    ratings = re.findall(r"exposure level.*: ([\d.]+)", guest.run(f"systemd-analyze security {units}"))
+    print(ratings)
+    assert len(ratings) == 2 and max(map(float, ratings)) <= 2.5
+    assert guest.run("systemctl is-enabled sprofd-upload.timer", status=1).strip() == "disabled"
+    guest.run("systemctl start sprofd-upload || { journalctl -u sprofd-upload; exit 1; }")
+    wait_until(lambda: "upload is off" in guest.run("journalctl -u sprofd-upload"))
+
+
+def test_the_timer_uploads_with_systemds_credential(guest):
+    guest.run("echo 127.0.0.1 localhost >/etc/hosts")
+    # It stands for the network too: it is stopped once network.target is.
+    guest.run("systemd-run --unit bucket -p Wants=network.target -p Before=network.target perl /opt/bucket.pl")
+    guest.run(f"printf '{UPLOAD}' >>/etc/sprofd.conf; printf '{CREDENTIALS}' >/root/keys")
+    guest.run("install -D -m 600 /root/keys /etc/credstore/sprofd.aws; systemctl enable --now sprofd-upload.timer")
+    wait_until(lambda: guest.run("ls /srv/profiles/prod", status=None) == "")
+    guest.run("date -s '+3 hours'")
+    wait_until(lambda: re.search("sent|Failed", guest.run("journalctl -u sprofd-upload")), 90)
+    assert uploaded(guest, "shop") == samples(guest, "shop") > 0, guest.run("journalctl -u sprofd-upload")
+    assert uploaded(guest, "latecomer") == 0
+    assert "s3cr3t" not in guest.run("journalctl; systemctl show sprofd-upload")
+
+
+def test_what_the_daemon_flushes_at_shutdown_is_uploaded(guest):
+    guest.run("systemd-run --unit last /opt/shop")
+    await_samples(guest, "last")
+    seen = samples(guest, "last")
+    guest.restart()
+    guest.run("systemctl start sprofd")
+    assert uploaded(guest, "last") == samples(guest, "last") >= seen, guest.run("journalctl -b -1 | tail -60")
+
+
 def test_the_installed_program_records_a_command(guest):
     guest.run("systemctl stop sprofd.socket sprofd; cd /root; sprofd record -- /opt/recorded 3000")
     assert re.search(r"^ [\d.]+: \d+ recorded:\d+", guest.run("cat /root/sprofd.prof"), re.M)
@@ -156,5 +198,5 @@ def test_the_package_has_its_manual_and_purging_leaves_nothing(guest):
     files = guest.run("dpkg -L sprofd")
     for name in ("man1/sprofd-dump.1.gz", "man5/sprofd.conf.5.gz", "completions/sprofd"):
         assert name in files
-    guest.run("dpkg --purge sprofd")
+    guest.run("rm /etc/credstore/sprofd.aws; dpkg --purge sprofd")
     assert guest.run("find /etc /run /var/lib -name 'sprofd*' ! -path '*/private/*'") == ""
