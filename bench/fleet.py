@@ -58,7 +58,7 @@ def bytes_in(folder: Path) -> int:
 def sqlite_hours() -> tuple[Path, list[Path]]:
     program = PROGRAMS["sqlite"]
     binary = profilable_build(program).binary()
-    return binary, real_hours("sqlite", program.command(binary, program.training, 10), 3)
+    return binary, real_hours("sqlite", program.command(binary, program.training, 10), 2)
 
 
 def upload_sizes() -> None:
@@ -90,7 +90,7 @@ def compare_readers(server: seaweed.Server, binary: Path, folder: Path) -> None:
     ))
     dump: list[Word] = [SPROFD, "dump", "--from", "s3://profiles/bench", "--binary", binary, "-o", folder / "profile"]
     commands: dict[str, Command] = {
-        "Fetching alone, with curl": [*seaweed.curl_as_admin(None), "--fail", "--parallel", "--parallel-immediate",
+        "Fetching alone, with curl": [*seaweed.curl_as_admin(None), "--fail", "--fail-early", "--parallel", "--parallel-immediate",
                                       "--parallel-max", "32", "-K", urls],
         "dump --no-cache": [*dump, "--no-cache"],
         "dump, with an empty cache": dump,

@@ -1,35 +1,52 @@
 #include "fleet/sums.h"
 
-#include <semaphore.h>
+#include <malloc.h>
 
 #include "base/number.h"
 #include "fleet/parallel.h"
 
-/* Each costs the memory of one more sum. */
-enum { MAX_LANES = 8 };
+enum {
+    MAX_LANES = 8, /* each costs the memory of one more sum */
+    LARGEST_FROM_HEAP = 4 << 20,
+};
+
+struct order {
+    struct order *next;
+    size_t index;
+    const struct object *object;
+    const struct entry *entry;
+    struct error *error;
+    bool is_done;
+    pthread_cond_t changed;
+};
 
 struct sum {
     pthread_mutex_t lock;
     struct counts counts;
 };
 
-/* A thread decodes only while it holds a lane, and the first sum has a part in each lane. */
+/* A thread that finds a free lane serves the queue, others' orders too, until it is empty. Handing
+ * the lane on after each order would leave its CPU idle until the next thread wakes. */
 struct sums {
     struct build_id build;
-    sem_t free_lanes;
-    size_t lane_count;
-    struct sum lanes[MAX_LANES];
+    pthread_mutex_t lock;
+    struct order *first, **last;
+    size_t free_lanes;
+    struct counts lanes[MAX_LANES], *free[MAX_LANES]; /* parts of the first sum */
     size_t count;
     struct sum shared[];
 };
 
 struct sums *sums_new(const struct build_id *build, size_t count)
 {
+    /* Otherwise each object's tables go back to the kernel, and the next one faults them in. */
+    mallopt(M_MMAP_THRESHOLD, LARGEST_FROM_HEAP);
+    mallopt(M_TRIM_THRESHOLD, 2 * LARGEST_FROM_HEAP);
     struct sums *sums = memory_new(1, sizeof *sums + count * sizeof *sums->shared);
-    *sums = (struct sums){*build, .lane_count = MIN(usable_cpus(), MAX_LANES), .count = count};
-    sem_init(&sums->free_lanes, 0, (unsigned)sums->lane_count);
-    for (size_t i = 0; i < sums->lane_count; i++)
-        pthread_mutex_init(&sums->lanes[i].lock, NULL);
+    *sums = (struct sums){*build,       PTHREAD_MUTEX_INITIALIZER,     NULL,
+                          &sums->first, MIN(usable_cpus(), MAX_LANES), .count = count};
+    for (size_t i = 0; i < sums->free_lanes; i++)
+        sums->free[i] = &sums->lanes[i];
     for (size_t i = 0; i < count; i++)
         pthread_mutex_init(&sums->shared[i].lock, NULL);
     return sums;
@@ -37,49 +54,69 @@ struct sums *sums_new(const struct build_id *build, size_t count)
 
 void sums_free(struct sums *sums)
 {
-    for (size_t i = 0; i < sums->lane_count; i++)
-        counts_free(&sums->lanes[i].counts);
+    for (size_t i = 0; i < MAX_LANES; i++)
+        counts_free(&sums->lanes[i]);
     for (size_t i = 0; i < sums->count; i++)
         counts_free(&sums->shared[i].counts);
     free(sums);
 }
 
-static struct sum *take_lane(struct sums *sums)
+static struct error *carry_out(struct sums *sums, const struct order *order, struct counts *lane)
 {
-    while (sem_wait(&sums->free_lanes))
-        continue;
-    for (size_t i = 0;; i = (i + 1) % sums->lane_count)
-        if (!pthread_mutex_trylock(&sums->lanes[i].lock))
-            return &sums->lanes[i];
+    SCOPED(counts_free) struct counts counts = {0};
+    TRY(object_counts(order->object, order->entry, &sums->build, &counts));
+    if (!order->index) {
+        counts_add(lane, &counts);
+        return NULL;
+    }
+    struct sum *shared = &sums->shared[order->index];
+    pthread_mutex_lock(&shared->lock);
+    counts_add(&shared->counts, &counts);
+    pthread_mutex_unlock(&shared->lock);
+    return NULL;
+}
+
+/* Called with the lock held. */
+static void serve(struct sums *sums)
+{
+    struct counts *lane = sums->free[--sums->free_lanes];
+    for (struct order *order; (order = sums->first);) {
+        if (!(sums->first = order->next))
+            sums->last = &sums->first;
+        pthread_mutex_unlock(&sums->lock);
+        struct error *error = carry_out(sums, order, lane);
+        pthread_mutex_lock(&sums->lock);
+        order->error = error;
+        order->is_done = true;
+        pthread_cond_signal(&order->changed);
+    }
+    sums->free[sums->free_lanes++] = lane;
 }
 
 struct error *sums_add(struct sums *sums, size_t index, const struct object *object,
                        const struct entry *entry)
 {
-    struct sum *lane = take_lane(sums);
-    struct counts counts = {0};
-    struct error *error = object_counts(object, entry, &sums->build, &counts);
-    if (index) {
-        pthread_mutex_lock(&sums->shared[index].lock);
-        counts_add(&sums->shared[index].counts, &counts);
-        pthread_mutex_unlock(&sums->shared[index].lock);
-    } else {
-        counts_add(&lane->counts, &counts);
-    }
-    counts_free(&counts);
-    pthread_mutex_unlock(&lane->lock);
-    sem_post(&sums->free_lanes);
-    return error;
+    struct order order = {NULL, index, object, entry, .changed = PTHREAD_COND_INITIALIZER};
+    pthread_mutex_lock(&sums->lock);
+    *sums->last = &order;
+    sums->last = &order.next;
+    if (sums->free_lanes)
+        serve(sums);
+    while (!order.is_done)
+        pthread_cond_wait(&order.changed, &sums->lock);
+    pthread_mutex_unlock(&sums->lock);
+    pthread_cond_destroy(&order.changed);
+    return order.error;
 }
 
 struct counts sums_take(struct sums *sums, size_t index)
 {
-    struct sum *from = index ? &sums->shared[index] : &sums->lanes[0];
-    struct counts sum = from->counts;
-    from->counts = (struct counts){0};
-    for (size_t i = 1; !index && i < sums->lane_count; i++) {
-        counts_add(&sum, &sums->lanes[i].counts);
-        counts_free(&sums->lanes[i].counts);
+    struct counts *from = index ? &sums->shared[index].counts : &sums->lanes[0];
+    struct counts sum = *from;
+    *from = (struct counts){0};
+    for (size_t i = 1; !index && i < MAX_LANES; i++) {
+        counts_add(&sum, &sums->lanes[i]);
+        counts_free(&sums->lanes[i]);
     }
     return sum;
 }

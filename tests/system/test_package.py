@@ -167,16 +167,20 @@ def test_the_upload_units_are_hardened_and_idle_until_they_are_set_up(guest):
 
 
 def test_the_timer_uploads_with_systemds_credential(guest):
-    guest.run("echo 127.0.0.1 localhost >/etc/hosts")
+    guest.run("echo 127.0.0.1 localhost >/etc/hosts; systemctl stop shop || true; systemctl restart sprofd")
     # It stands for the network too: it is stopped once network.target is.
     guest.run("systemd-run --unit bucket -p Wants=network.target -p Before=network.target perl /opt/bucket.pl")
     guest.run(f"printf '{UPLOAD}' >>/etc/sprofd.conf; printf '{CREDENTIALS}' >/root/keys")
     guest.run("install -D -m 600 /root/keys /etc/credstore/sprofd.aws; systemctl enable --now sprofd-upload.timer")
     wait_until(lambda: guest.run("ls /srv/profiles/prod", status=None) == "")
-    guest.run("date -s '+3 hours'")
+    assert guest.run("systemctl show -P RandomizedDelayUSec sprofd-upload.timer").strip() == "1h"
+    # After a step of the clock, systemd counts the random delay from the boot.
+    drop_in = "/etc/systemd/system/sprofd-upload.timer.d"
+    guest.run(f"mkdir {drop_in}; printf '[Timer]\\nRandomizedDelaySec=0\\n' >{drop_in}/now.conf")
+    guest.run(f"systemctl daemon-reload; date -s '+3 hours'; rm -r {drop_in}")
     wait_until(lambda: re.search("sent|Failed", guest.run("journalctl -u sprofd-upload")), 90)
     assert uploaded(guest, "shop") == samples(guest, "shop") > 0, guest.run("journalctl -u sprofd-upload")
-    assert uploaded(guest, "latecomer") == 0
+    assert guest.run("ls /srv/profiles/prod/v1/services").split() == ["shop"]
     assert "s3cr3t" not in guest.run("journalctl; systemctl show sprofd-upload")
 
 
@@ -185,8 +189,9 @@ def test_what_the_daemon_flushes_at_shutdown_is_uploaded(guest):
     await_samples(guest, "last")
     seen = samples(guest, "last")
     guest.restart()
+    print(guest.run("journalctl -b -1 -u 'sprofd*' -u bucket | tail -30"))
     guest.run("systemctl start sprofd")
-    assert uploaded(guest, "last") == samples(guest, "last") >= seen, guest.run("journalctl -b -1 | tail -60")
+    assert uploaded(guest, "last") == samples(guest, "last") >= seen
 
 
 def test_the_installed_program_records_a_command(guest):
