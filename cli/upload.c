@@ -14,6 +14,7 @@
 struct upload_options {
     const char *config, *state_dir, *to, *host;
     uint64_t every_ns;
+    bool on_stop;
 };
 
 static const char *unless_empty(const char *text)
@@ -95,7 +96,7 @@ static struct error *upload_once(const struct upload_options *options)
 /* The pauses vary, so that hosts that started together drift apart. */
 static int upload_until_stopped(const struct upload_options *options)
 {
-    if (finish(read_settings(options, &(struct settings){0})))
+    if (options->every_ns && finish(read_settings(options, &(struct settings){0})))
         return EXIT_FAILURE;
     sigset_t ending;
     sigemptyset(&ending);
@@ -106,7 +107,9 @@ static int upload_until_stopped(const struct upload_options *options)
         uint64_t pause_ns =
             options->every_ns / 2 + options->every_ns / 1024 * arc4random_uniform(1024);
         struct timespec pause = {(time_t)(pause_ns / SECOND), (long)(pause_ns % SECOND)};
-        bool last = sigtimedwait(&ending, NULL, &pause) > 0;
+        bool last = sigtimedwait(&ending, NULL, options->every_ns ? &pause : NULL) > 0;
+        if (!last && errno == EINTR)
+            continue;
         if (last) /* a second signal ends it at once */
             sigprocmask(SIG_UNBLOCK, &ending, NULL);
         int status = finish(upload_once(options));
@@ -120,7 +123,8 @@ static int run(const struct command *command, void *settings, char **operands)
     const struct upload_options *options = settings;
     if (*operands)
         return usage_error(command, "unexpected '%s'", *operands);
-    return options->every_ns ? upload_until_stopped(options) : finish(upload_once(options));
+    return options->every_ns || options->on_stop ? upload_until_stopped(options)
+                                                 : finish(upload_once(options));
 }
 
 #define FIELD(name) offsetof(struct upload_options, name)
@@ -134,12 +138,14 @@ static const struct option_spec options[] = {
     {"host", 0, "NAME", option_text, FIELD(host), "this host's name, in place of the setting"},
     {"every", 0, "TIME", option_duration, FIELD(every_ns),
      "stay, and upload about this often and on SIGTERM"},
+    {"on-stop", 0, NULL, option_flag, FIELD(on_stop), "stay, and upload only on SIGTERM"},
     {0},
 };
 
 const struct command upload_command = {
     .name = "upload",
-    .usage = "[--config FILE] [--state-dir DIR] [--to URL] [--host NAME] [--every TIME]",
+    .usage =
+        "[--config FILE] [--state-dir DIR] [--to URL] [--host NAME] [--every TIME | --on-stop]",
     .summary = "Send the daemon's new counts to a fleet's bucket",
     .details = "It does nothing until 'to' and 'services' are set under [upload]. What cannot be\n"
                "sent waits in the store for the next time, and nothing is ever counted twice.\n"

@@ -5,6 +5,6 @@ if [ "$1" = configure ]; then
     systemd-sysusers /usr/lib/sysusers.d/sprofd.conf
     if [ -d /run/systemd/system ]; then
         systemctl daemon-reload
-        systemctl try-restart sprofd.service || true
+        systemctl try-restart sprofd.service sprofd-upload-final.service || true
     fi
 fi

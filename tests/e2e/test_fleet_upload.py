@@ -202,12 +202,12 @@ def test_any_prefix_and_service_name_is_signed_and_stored_rightly(bucket):
         assert (rows[0]["services"], rows[0]["samples"]) == ([name], daemon.samples("shop"))
 
 
-def test_every_stays_and_uploads_once_more_when_it_is_stopped(tmp_path):
+def test_an_upload_that_stays_sends_once_more_when_it_is_stopped(tmp_path):
     with Daemon(settings(tmp_path)) as daemon:
         work(daemon.start(), "shop")
         assert daemon.status()["unsent_seconds"] > 0
-        for interval, waits in ("100ms", True), ("1h", False):
-            with subprocess.Popen(upload_command(daemon, "--every", interval)) as uploader:
+        for options, waits in (["--every", "100ms"], True), (["--every", "1h"], False), (["--on-stop"], False):
+            with subprocess.Popen(upload_command(daemon, *options)) as uploader:
                 try:
                     work(daemon, "shop")
                     wait_until(lambda: not waits or uploaded(tmp_path) == {"shop": daemon.samples("shop")})
