@@ -5,13 +5,12 @@
 
 #include "base/number.h"
 
-/* A part ends with its tables, and in each of them a count follows the key. */
-#define FIRST_TABLE offsetof(struct counts_part, ranges)
-#define TABLES ((sizeof(struct counts_part) - FIRST_TABLE) / sizeof(struct table))
+enum { TABLES = 3 };
 
+/* In each of them, a count follows the key. */
 static struct table *table_at(struct counts_part *part, size_t position)
 {
-    return (struct table *)((char *)part + FIRST_TABLE) + position;
+    return (struct table *[TABLES]){&part->ranges, &part->branches, &part->contexts}[position];
 }
 
 static char *entry_at(const struct table *table, size_t position)
@@ -77,13 +76,4 @@ void counts_thin(struct counts *counts, uint64_t least, uint64_t seed)
             thin_table(table_at(part, i), least, XXH3_64bits(salt, sizeof salt));
         }
     }
-}
-
-size_t counts_size(const struct counts *counts)
-{
-    size_t size = 0;
-    vector_for_each (part, &counts->parts)
-        for (size_t i = 0; i < TABLES; i++)
-            size += table_at(part, i)->count;
-    return size;
 }

@@ -14,6 +14,3 @@ void counts_scale(struct counts *counts, double factor);
  * and so that it stays the same on average: a sum of many thinned counts comes close to the true
  * one. The outcome depends only on the counts and the seed. */
 void counts_thin(struct counts *counts, uint64_t least, uint64_t seed);
-
-/* How many entries their tables have. */
-size_t counts_size(const struct counts *counts);

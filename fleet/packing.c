@@ -99,7 +99,8 @@ static struct error *add_piece(struct packer *packer, const struct piece *piece,
     TRY(segment_load(piece->segment, &piece->record, &file));
     TRY(error_prefix(counts_decode(file.items, file.count, &counts), "%s", piece->segment->name));
     counts_add(sum, &counts);
-    for (bool again = false; counts_size(sum) > packer->max_bytes / (again ? 2 : 1); again = true) {
+    for (bool again = false; counts_entries(sum) > packer->max_bytes / (again ? 2 : 1);
+         again = true) {
         packed->least = again || packed->least == 1 ? next_least(packed->least) : packed->least;
         thin(packer, sum, packed->least);
     }

@@ -128,7 +128,7 @@ static struct gathered gathered_of(const struct host *host)
 static void assert_each_once(const struct host *host, uint64_t ranges)
 {
     SCOPED(gathered_free) struct gathered gathered = gathered_of(host);
-    assert_int_equal(counts_size(&gathered.counts), ranges);
+    assert_int_equal(counts_entries(&gathered.counts), ranges);
     assert_int_equal(totals_of(&gathered.counts).samples, ranges);
 }
 
@@ -263,7 +263,7 @@ TEST(thinning_keeps_large_counts_and_the_average_of_small_ones)
         counts_thin(&counts, LEAST, host);
         counts_add(&sum, &counts);
     }
-    assert_int_equal(counts_size(&sum), 12);
+    assert_int_equal(counts_entries(&sum), 12);
     table_for_each (const struct pair_count, branch, &sum.parts.items->branches) {
         uint64_t truth = branch->pair.from * HOSTS, slack = branch->pair.from < LEAST ? 1000 : 0;
         assert_in_range(branch->count, truth - slack, truth + slack);
