@@ -3,11 +3,11 @@
 
 #include "cli/command.h"
 
-#define FOR_EACH_COMMAND(X)                                                                        \
-    X(record)                                                                                      \
-    X(dump)                                                                                        \
-    X(convert) X(promote) X(flags) X(show) X(check) X(diff) X(symbols) X(run) X(status) X(list)    \
-        X(doctor) X(upload) X(compact)
+// clang-format off
+#define FOR_EACH_COMMAND(X) \
+    X(record) X(dump) X(convert) X(promote) X(flags) X(show) X(check) X(diff) X(symbols) \
+    X(run) X(status) X(list) X(doctor) X(upload) X(compact)
+// clang-format on
 
 #define DECLARE_COMMAND(name) extern const struct command name##_command;
 FOR_EACH_COMMAND(DECLARE_COMMAND)

@@ -8,6 +8,7 @@
 #include "cli/message.h"
 #include "daemon/service.h"
 #include "daemon/supervisor.h"
+#include "fleet/aws.h"
 #include "fleet/labels.h"
 #include "fleet/upload.h"
 
@@ -98,6 +99,7 @@ static int upload_until_stopped(const struct upload_options *options)
 {
     if (options->every_ns && finish(read_settings(options, &(struct settings){0})))
         return EXIT_FAILURE;
+    aws_keep_systemd_credential();
     sigset_t ending;
     sigemptyset(&ending);
     sigaddset(&ending, SIGTERM);

@@ -84,7 +84,8 @@ static int parse_long_lines(const char *text, struct aws_profile *profile)
     return bad_line;
 }
 
-static struct error *read_file(const char *path, struct aws_profile *profile)
+/* Leaves `text` alone if there is no such file. */
+static struct error *read_text(const char *path, char **text)
 {
     SCOPED(input_close) struct input input = {0};
     auto_error struct error *error = input_open(&input, path);
@@ -92,12 +93,34 @@ static struct error *read_file(const char *path, struct aws_profile *profile)
         return error->code == ENOENT || error->code == ENOTDIR ? NULL : TAKE(error);
     struct cursor content;
     TRY(input_rest(&input, MAX_FILE_BYTES, &content));
-    auto_free char *text =
+    auto_free char *whole =
         string_format("%.*s", (int)content.left, content.left ? (const char *)content.next : "");
-    if (strlen(text) != content.left || (strchr(text, '\r') && !strchr(text, '\n')))
+    if (strlen(whole) != content.left || (strchr(whole, '\r') && !strchr(whole, '\n')))
         return error_cure(error_new("%s holds NUL bytes or bare carriage returns", path),
                           "Save it as UTF-8 text with LF or CRLF line ends.");
-    int bad_line = parse_long_lines(text, profile);
+    *text = TAKE(whole);
+    return NULL;
+}
+
+static struct {
+    char *path, *text;
+} kept;
+
+void aws_keep_systemd_credential(void)
+{
+    const char *folder = variable("CREDENTIALS_DIRECTORY");
+    if (!folder)
+        return;
+    kept.path = string_format("%s/" SYSTEMD_CREDENTIAL, folder);
+    error_free(read_text(kept.path, &kept.text)); /* it is reported when it is needed */
+}
+
+static struct error *read_file(const char *path, struct aws_profile *profile)
+{
+    auto_free char *text = kept.text && !strcmp(path, kept.path) ? string_copy(kept.text) : NULL;
+    if (!text)
+        TRY(read_text(path, &text));
+    int bad_line = text ? parse_long_lines(text, profile) : 0;
     return bad_line ? error_cure(error_new("%s:%d: the line is neither [profile] nor name = value",
                                            path, bad_line),
                                  "Correct it, or put # before it.")

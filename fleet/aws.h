@@ -20,6 +20,9 @@ struct aws_profile {
 /* Fails if there are no credentials. It does not run the process. */
 MUST_CHECK struct error *aws_profile_read(struct aws_profile *profile);
 
+/* Reads it now for all later profiles, since systemd may take it away early in a shutdown. */
+void aws_keep_systemd_credential(void);
+
 /* Runs the process, if there is one and its last answer is missing or about to expire. */
 MUST_CHECK struct error *aws_profile_refresh(struct aws_profile *profile);
 

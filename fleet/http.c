@@ -13,12 +13,12 @@
 
 enum { CONNECT_SECONDS = 10, STALL_SECONDS = 30, MAX_ERROR_BYTES = 1 << 16 };
 
-#define FOR_EACH_FUNCTION(X)                                                                       \
-    X(global_init)                                                                                 \
-    X(easy_init)                                                                                   \
-    X(easy_reset)                                                                                  \
-    X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_header) X(easy_cleanup) X(easy_strerror) \
-        X(easy_escape) X(easy_unescape) X(getdate) X(slist_append) X(slist_free_all) X(free)
+// clang-format off
+#define FOR_EACH_FUNCTION(X) \
+    X(global_init) X(easy_init) X(easy_reset) X(easy_setopt) X(easy_perform) X(easy_getinfo) \
+    X(easy_header) X(easy_cleanup) X(easy_strerror) X(easy_escape) X(easy_unescape) X(getdate) \
+    X(slist_append) X(slist_free_all) X(free)
+// clang-format on
 
 #define DECLARE_FUNCTION(name) __typeof__(&curl_##name) name;
 static struct {

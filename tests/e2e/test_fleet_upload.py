@@ -1,7 +1,6 @@
 """Real daemons upload, and the bucket holds the sum of their stores, whatever goes wrong."""
 
 import contextlib
-import itertools
 import json
 import os
 import random
@@ -9,9 +8,10 @@ import shutil
 import signal
 import subprocess
 import threading
+from pathlib import Path
 
 import pytest
-from buckets import Gateway, bucket, needs_s3
+from buckets import Gateway, bucket, needs_s3, secret_of
 from daemons import ALICE, QUICK, Daemon, needs_cgroups, program, wait_until
 from support import SPROFD, run, sprofd
 
@@ -202,6 +202,11 @@ def test_any_prefix_and_service_name_is_signed_and_stored_rightly(bucket):
         assert (rows[0]["services"], rows[0]["samples"]) == ([name], daemon.samples("shop"))
 
 
+def await_waiting(process):
+    """Until it is in rt_sigtimedwait, by the number that has on x86-64 or arm64."""
+    wait_until(lambda: Path(f"/proc/{process.pid}/syscall").read_text().split()[0] in ("128", "137"))
+
+
 def test_an_upload_that_stays_sends_once_more_when_it_is_stopped(tmp_path):
     with Daemon(settings(tmp_path)) as daemon:
         work(daemon.start(), "shop")
@@ -209,9 +214,25 @@ def test_an_upload_that_stays_sends_once_more_when_it_is_stopped(tmp_path):
         for options, waits in (["--every", "100ms"], True), (["--every", "1h"], False), (["--on-stop"], False):
             with subprocess.Popen(upload_command(daemon, *options)) as uploader:
                 try:
+                    await_waiting(uploader)
                     work(daemon, "shop")
                     wait_until(lambda: not waits or uploaded(tmp_path) == {"shop": daemon.samples("shop")})
                 finally:
                     uploader.send_signal(signal.SIGTERM)
             assert uploader.returncode == 0 and uploaded(tmp_path) == {"shop": daemon.samples("shop")}
         assert daemon.status()["unsent_seconds"] == 0
+
+
+@needs_s3
+def test_the_last_upload_works_though_systemd_has_taken_its_credential_away(host, bucket):
+    host.config.write_text(settings(bucket.url))
+    credential = bucket.home / "sprofd.aws"
+    credential.write_text(f"[default]\naws_access_key_id = host\naws_secret_access_key = {secret_of('host')}\n")
+    environment = bucket.environment(None, CREDENTIALS_DIRECTORY=bucket.home)
+    with subprocess.Popen(upload_command(host, "--on-stop"), env=environment) as uploader:
+        try:
+            await_waiting(uploader)
+            credential.unlink()
+        finally:
+            uploader.terminate()
+    assert uploaded(bucket.url, env=bucket.environment("reader")) == {"shop": host.samples["shop"]}

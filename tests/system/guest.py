@@ -46,6 +46,7 @@ class Guest:
         image, disk = self.image, self.disk
         self.socket, theirs = socket.socketpair()
         boot = "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet panic=-1 mitigations=off"
+        boot += " no_timer_check"  # which fails when the host is too busy to run the guest
         self.process = subprocess.Popen(
             ["qemu-system-x86_64", "-accel", "tcg", "-cpu", "max,-cx16", "-smp", "2", "-m", "1G",
              "-nic", "none", "-nodefaults", "-display", "none", "-no-reboot",

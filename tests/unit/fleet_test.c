@@ -176,8 +176,9 @@ TEST(uploads_that_are_killed_at_any_moment_beside_a_busy_store_send_each_flush_o
     uint64_t seed = 9, flushes = 0;
     for (int round = 0; round < 40; round++) {
         pid_t child = fork();
-        while (!child)
-            upload(&host, false);
+        if (!child)
+            for (;;)
+                upload(&host, false);
         for (uint64_t left = 1 + next_random(&seed) % 6; left; left--) {
             work(&host, flushes++, 1, 7 * MINUTE);
             compact(&host);
@@ -285,7 +286,7 @@ TEST(any_name_gives_a_key_that_parses_back_and_stays_in_its_folder)
         assert_string_equal(parsed.file.text, key.file.text);
         assert_true(parsed.day == key.day && parsed.executable == key.executable);
         assert_true(!strchr(key.service.text, '/') && *key.service.text != '.');
-        strcat(name, "a");
+        name[strlen(name)] = 'a';
         assert_string_not_equal(key_word_of(name).text, key.file.text);
     }
     static const char *const foreign[] = {
