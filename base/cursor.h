@@ -64,6 +64,14 @@ static inline uint64_t cursor_u64(struct cursor *cursor)
 static inline uint64_t cursor_uleb128(struct cursor *cursor)
 {
     uint64_t value = 0;
+    if (cursor->left >= 2 && !(cursor->next[0] & cursor->next[1] & 0x80)) {
+        uint64_t more =
+            cursor->next[0] >> 7; /* most have one or two bytes, in no order to predict */
+        value = (cursor->next[0] & 0x7fU) | ((uint64_t)cursor->next[1] << 7 & -more);
+        cursor->next += 1 + more;
+        cursor->left -= 1 + more;
+        return value;
+    }
     for (unsigned shift = 0; shift < 64; shift += 7) {
         uint64_t byte = cursor_number(cursor, 1);
         if (shift == 63 && byte > 1)

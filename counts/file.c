@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include "base/cursor.h"
+#include "counts/walk.h"
 
 static const char magic[8] = "\x89sprofd\n";
 enum { COMPRESSION_LEVEL = 3, CHECKSUM_BYTES = 8, FIRST_VERSION_WITH_CONTEXTS = 2 };
@@ -122,11 +123,13 @@ static struct error *decode_pairs(struct cursor *content, struct table *pairs, u
     if (count > *allowed)
         return too_large();
     *allowed -= count;
+    struct walk walk = walk_start(pairs, count);
     for (uint64_t i = 0; i < count && !content->failed; i++) {
         from += cursor_uleb128(content);
         uint64_t to = from + unzigzag(cursor_uleb128(content));
-        counts_bump(pairs, from, to, cursor_uleb128(content));
+        walk_bump(&walk, (uint64_t[]){from, to}, 2, cursor_uleb128(content));
     }
+    walk_finish(&walk);
     return NULL;
 }
 
@@ -138,19 +141,23 @@ static struct error *decode_contexts(struct cursor *content, struct table *conte
         return too_large();
     *allowed -= count;
     struct context_step step = {0};
+    struct walk walk = walk_start(contexts, count);
     for (uint64_t i = 0; i < count && !content->failed; i++) {
         step.return_address += cursor_uleb128(content);
         step.range.from += unzigzag(cursor_uleb128(content));
         step.range.to = step.range.from + unzigzag(cursor_uleb128(content));
         step.target = step.range.to + unzigzag(cursor_uleb128(content));
-        counts_bump_context(contexts, step, cursor_uleb128(content));
+        const uint64_t key[] = {step.return_address, step.range.from, step.range.to, step.target};
+        walk_bump(&walk, key, ARRAY_SIZE(key), cursor_uleb128(content));
     }
+    walk_finish(&walk);
     return NULL;
 }
 
 static struct error *decode_parts(struct cursor *content, uint32_t version, struct counts *counts)
 {
     uint64_t count = cursor_uleb128(content), pairs_allowed = COUNTS_MAX_PAIRS;
+    bool was_empty = !counts->parts.count;
     if (count > COUNTS_MAX_PARTS)
         return too_large();
     for (uint64_t i = 0; i < count && !content->failed; i++) {
@@ -159,14 +166,15 @@ static struct error *decode_parts(struct cursor *content, uint32_t version, stru
             return damaged("a part has an unknown source");
         struct counts_part *part =
             counts_part(counts, (enum source)source, cursor_uleb128(content));
-        part->traces = cursor_uleb128(content);
-        part->cpu_ns = cursor_uleb128(content);
+        part->traces = saturating_add(part->traces, cursor_uleb128(content));
+        part->cpu_ns = saturating_add(part->cpu_ns, cursor_uleb128(content));
         TRY(decode_pairs(content, &part->ranges, &pairs_allowed));
         TRY(decode_pairs(content, &part->branches, &pairs_allowed));
         if (version >= FIRST_VERSION_WITH_CONTEXTS)
             TRY(decode_contexts(content, &part->contexts, &pairs_allowed));
     }
-    return counts->parts.count == count ? NULL : damaged("a part is missing or repeated");
+    return !was_empty || counts->parts.count == count ? NULL
+                                                      : damaged("a part is missing or repeated");
 }
 
 static struct error *decode_content(struct cursor *content, uint32_t version, struct counts *counts)
@@ -177,10 +185,12 @@ static struct error *decode_content(struct cursor *content, uint32_t version, st
     const char *path = (const char *)cursor_take(content, path_size);
     if (!id || !path || id_size > BUILD_ID_MAX || path_size > COUNTS_MAX_PATH)
         return damaged("the build id or the path is too long");
-    counts->build_id.size = (uint8_t)id_size;
-    memcpy(counts->build_id.bytes, id, id_size);
-    if (path_size)
-        counts->path = string_format("%.*s", (int)path_size, path);
+    struct counts own = {build_id_of(id, id_size)};
+    if (counts->build_id.size && !build_id_equal(&own.build_id, &counts->build_id))
+        return damaged("they are of another build");
+    auto_free char *own_path = path_size ? string_format("%.*s", (int)path_size, path) : NULL;
+    own.path = own_path;
+    counts_add(counts, &own);
     TRY(decode_parts(content, version, counts));
     return content->failed || content->left ? damaged("the content has the wrong length") : NULL;
 }
@@ -210,7 +220,7 @@ static struct error *open_envelope(const void *bytes, size_t size, uint32_t *ver
     return error_cure(error, "Use a newer sprofd.");
 }
 
-struct error *counts_decode(const void *bytes, size_t size, struct counts *counts)
+struct error *counts_decode_add(const void *bytes, size_t size, struct counts *sum)
 {
     struct cursor frame;
     uint32_t version = 0;
@@ -220,14 +230,19 @@ struct error *counts_decode(const void *bytes, size_t size, struct counts *count
         return damaged("the compressed frame has no size");
     if (content_size > COUNTS_MAX_BYTES)
         return too_large();
-    auto_free uint8_t *plain = memory_new(content_size + 1, 1);
+    auto_free uint8_t *plain = memory_resize(NULL, content_size + 1, 1);
     size_t got = ZSTD_decompress(plain, content_size, frame.next, frame.left);
     if (ZSTD_isError(got))
         return damaged(ZSTD_getErrorName(got));
 
-    SCOPED(counts_free) struct counts decoded = {0};
     struct cursor content = cursor_over(plain, got);
-    TRY(decode_content(&content, version, &decoded));
+    return decode_content(&content, version, sum);
+}
+
+struct error *counts_decode(const void *bytes, size_t size, struct counts *counts)
+{
+    SCOPED(counts_free) struct counts decoded = {0};
+    TRY(counts_decode_add(bytes, size, &decoded));
     *counts = decoded;
     decoded = (struct counts){0};
     return NULL;

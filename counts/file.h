@@ -23,3 +23,7 @@ MUST_CHECK struct error *counts_encode(const struct counts *counts, struct buffe
 /* Reads exactly one file into `counts`, which must be empty. The caller prefixes an error with
  * where the bytes came from. Its code is EBADMSG for damage and ENOTSUP for a newer version. */
 MUST_CHECK struct error *counts_decode(const void *bytes, size_t size, struct counts *counts);
+
+/* The same as counts_decode and then counts_add, and several times as quick. It refuses another
+ * build than the sum's. After any other failure the sum is of no use. */
+MUST_CHECK struct error *counts_decode_add(const void *bytes, size_t size, struct counts *sum);

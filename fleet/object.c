@@ -160,18 +160,17 @@ struct error *object_read(struct cursor bytes, bool whole, const char *key, stru
     return NULL;
 }
 
-struct error *object_counts(const struct object *object, const struct entry *entry,
-                            const struct build_id *build, struct counts *counts)
+struct error *object_add_counts(const struct object *object, const struct entry *entry,
+                                const struct build_id *build, struct counts *sum)
 {
-    struct error *error = counts_decode(object->files.next + entry->offset, entry->size, counts);
-    if (error) {
+    uint64_t wanted_ns = saturating_add(counts_cpu_ns(sum), entry->totals.cpu_ns);
+    sum->build_id = *build;
+    struct error *error = counts_decode_add(object->files.next + entry->offset, entry->size, sum);
+    if (error)
         error->code = error->code == ENOTSUP ? ENOTSUP : EBADMSG;
-        return error;
-    }
-    if (build_id_equal(&counts->build_id, build) && counts_cpu_ns(counts) == entry->totals.cpu_ns)
-        return NULL;
-    counts_free(counts);
-    return unusable("its counts are not those that its table describes");
+    return error || counts_cpu_ns(sum) == wanted_ns
+               ? error
+               : unusable("its counts are not those that its table describes");
 }
 
 struct error *entry_encode(struct entry *entry, const struct counts *counts, struct buffer *files)

@@ -48,9 +48,10 @@ uint64_t object_table_end(struct cursor start);
 MUST_CHECK struct error *object_read(struct cursor bytes, bool whole, const char *key,
                                      struct object *object);
 
-/* The counts of an entry of a whole object, checked against the table. `counts` must be empty. */
-MUST_CHECK struct error *object_counts(const struct object *object, const struct entry *entry,
-                                       const struct build_id *build, struct counts *counts);
+/* Adds the counts of an entry of a whole object, and checks them against the table. After a failure
+ * the sum is of no use. */
+MUST_CHECK struct error *object_add_counts(const struct object *object, const struct entry *entry,
+                                           const struct build_id *build, struct counts *sum);
 
 /* For writing: appends the counts to `files`, and sets the entry's totals and place from them. */
 MUST_CHECK struct error *entry_encode(struct entry *entry, const struct counts *counts,

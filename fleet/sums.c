@@ -1,14 +1,10 @@
 #include "fleet/sums.h"
 
-#include <malloc.h>
-
 #include "base/number.h"
 #include "fleet/parallel.h"
 
-enum {
-    MAX_LANES = 8, /* each costs the memory of one more sum */
-    LARGEST_FROM_HEAP = 4 << 20,
-};
+/* Each costs the memory of one more sum. */
+enum { MAX_LANES = 8 };
 
 struct order {
     struct order *next;
@@ -39,9 +35,6 @@ struct sums {
 
 struct sums *sums_new(const struct build_id *build, size_t count)
 {
-    /* Otherwise each object's tables go back to the kernel, and the next one faults them in. */
-    mallopt(M_MMAP_THRESHOLD, LARGEST_FROM_HEAP);
-    mallopt(M_TRIM_THRESHOLD, 2 * LARGEST_FROM_HEAP);
     struct sums *sums = memory_new(1, sizeof *sums + count * sizeof *sums->shared);
     *sums = (struct sums){*build,       PTHREAD_MUTEX_INITIALIZER,     NULL,
                           &sums->first, MIN(usable_cpus(), MAX_LANES), .count = count};
@@ -63,17 +56,14 @@ void sums_free(struct sums *sums)
 
 static struct error *carry_out(struct sums *sums, const struct order *order, struct counts *lane)
 {
-    SCOPED(counts_free) struct counts counts = {0};
-    TRY(object_counts(order->object, order->entry, &sums->build, &counts));
-    if (!order->index) {
-        counts_add(lane, &counts);
-        return NULL;
-    }
+    if (!order->index)
+        return object_add_counts(order->object, order->entry, &sums->build, lane);
     struct sum *shared = &sums->shared[order->index];
     pthread_mutex_lock(&shared->lock);
-    counts_add(&shared->counts, &counts);
+    struct error *error =
+        object_add_counts(order->object, order->entry, &sums->build, &shared->counts);
     pthread_mutex_unlock(&shared->lock);
-    return NULL;
+    return error;
 }
 
 /* Called with the lock held. */

@@ -10,7 +10,7 @@ struct sums *sums_new(const struct build_id *build, size_t count);
 void sums_free(struct sums *sums);
 DEFINE_GUARD(struct sums *, sums_free)
 
-/* Any number of threads may add at once. Errors are those of object_counts. */
+/* Any number of threads may add at once. Errors are those of object_add_counts. */
 MUST_CHECK struct error *sums_add(struct sums *sums, size_t index, const struct object *object,
                                   const struct entry *entry);
 

@@ -97,7 +97,7 @@ def test_corrupt_and_foreign_objects_are_skipped_and_named(tmp_path):
         shutil.copy(good, good.with_name("000000-0000000000000001")): "a copy",
         shutil.copy(good, good.with_name("notes.txt")): "its name",
         write_upload(tmp_path, shop.counts(7), "host", noon(1), version=2): "version 2",
-        write_upload(tmp_path, type(counts)(**{**vars(counts), "build_id": shop.id}), "liar", noon(1)): "not those",
+        write_upload(tmp_path, type(counts)(**{**vars(counts), "build_id": shop.id}), "liar", noon(1)): "another build",
     }
     os.mkfifo(pipe := good.with_name("000000-0000000000000002"))
     (huge := good.with_name("000000-0000000000000003")).touch()
