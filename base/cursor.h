@@ -65,8 +65,8 @@ static inline uint64_t cursor_uleb128(struct cursor *cursor)
 {
     uint64_t value = 0;
     if (cursor->left >= 2 && !(cursor->next[0] & cursor->next[1] & 0x80)) {
-        uint64_t more =
-            cursor->next[0] >> 7; /* most have one or two bytes, in no order to predict */
+        /* Most have one or two bytes, in no order that a branch could predict. */
+        uint64_t more = cursor->next[0] >> 7;
         value = (cursor->next[0] & 0x7fU) | ((uint64_t)cursor->next[1] << 7 & -more);
         cursor->next += 1 + more;
         cursor->left -= 1 + more;

@@ -1,9 +1,9 @@
 #include "symbolmap/debug_file.h"
 
-#include <dlfcn.h>
-#include <elfutils/debuginfod.h>
 #include <errno.h>
 #include <libdeflate.h>
+
+#include "symbolmap/debuginfod.h"
 
 typedef VECTOR(char *) path_list;
 
@@ -116,32 +116,18 @@ static void try_link(struct search *search)
     try_path(search, string_format("%s%s", here, search->link));
 }
 
-/* The client library is loaded only when it is asked for: with curl and TLS behind it, linking it
- * would slow the start of every command, and put them into the daemon. */
 static void try_debuginfod(struct search *search)
 {
-    const char *servers = getenv(DEBUGINFOD_URLS_ENV_VAR);
-    if (search->found || !search->build_id.size || !servers || !*servers)
-        return;
-    void *library = dlopen(DEBUGINFOD_SONAME, RTLD_NOW);
-    if (!library) {
-        error_free(search->refusal);
-        search->refusal = error_new("DEBUGINFOD_URLS is set, but %s", dlerror());
-        return;
-    }
-#define CALL(function, ...) ((__typeof__(&function))dlsym(library, #function))(__VA_ARGS__)
-    debuginfod_client *client = CALL(debuginfod_begin);
-    if (!client)
+    if (search->found)
         return;
     char *path = NULL;
-    auto_close int fd = CALL(debuginfod_find_debuginfo, client, search->build_id.bytes,
-                             search->build_id.size, &path);
-    CALL(debuginfod_end, client);
-#undef CALL
-    if (fd >= 0)
+    struct error *error = debuginfod_fetch(DEBUGINFOD_DEBUG_INFO, &search->build_id, &path);
+    if (path)
         try_path(search, path);
-    else if (fd != -ENOENT && !search->refusal)
-        search->refusal = error_system(-fd, "asking %s failed", servers);
+    if (search->refusal)
+        error_free(error);
+    else
+        search->refusal = error;
 }
 
 /* A section that starts with a file name. `rest` is what follows the name. */
