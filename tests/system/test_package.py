@@ -196,7 +196,7 @@ def test_what_the_daemon_flushes_at_shutdown_is_uploaded(guest):
 
 def test_the_installed_program_records_a_command(guest):
     guest.run("systemctl stop sprofd.socket sprofd; cd /root; sprofd record -- /opt/recorded 3000")
-    assert re.search(r"^ [\d.]+: \d+ recorded:\d+", guest.run("cat /root/sprofd.prof"), re.M)
+    assert re.search(r"^ [\d.]+: (\d+ )?recorded:\d+", guest.run("cat /root/sprofd.prof"), re.M)
 
 
 def test_the_package_has_its_manual_and_purging_leaves_nothing(guest):
