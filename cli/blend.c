@@ -4,7 +4,7 @@
 
 #include "base/number.h"
 #include "cli/builds.h"
-#include "cli/formats.h"
+#include "cli/making.h"
 #include "cli/message.h"
 #include "cli/remote.h"
 #include "counts/scale.h"
@@ -63,37 +63,14 @@ static void share_out(struct blend *blend, bool for_compiler)
     }
 }
 
-static void remove_temporary(char **path)
-{
-    unlink(*path);
-    free(*path);
-}
-
-/* By way of a text profile, as `convert` would merge it. */
-static struct error *add_older(struct inputs *inputs, const struct ingredient *build,
-                               const struct emit_options *options)
-{
-    const char *folder = getenv("TMPDIR");
-    SCOPED(remove_temporary)
-    char *path = string_format("%s/sprofd-XXXXXX", folder && *folder ? folder : "/tmp");
-    auto_close int fd = mkstemp(path);
-    if (fd < 0)
-        return error_cure(error_system(errno, "cannot write %s", path), "Set TMPDIR.");
-    const struct emit_options as_text = {
-        .output = path, .debug_file = build->found.debug_file, .raw = options->raw};
-    TRY(emit_counts(&as_text, &build->gathered.counts, build->found.binary, NULL));
-    SCOPED(input_close) struct input input = {0};
-    TRY(input_open(&input, path));
-    return inputs_add(inputs, &input, 1);
-}
-
 static struct error *write_first(const struct blend *blend, size_t count,
                                  const struct emit_options *options)
 {
     const struct ingredient *newest = blend->builds;
     SCOPED(inputs_free) struct inputs inputs = inputs_new(newest->found.binary);
-    for (size_t i = 1; i < count; i++)
-        TRY(add_older(&inputs, &blend->builds[i], options));
+    for (const struct ingredient *older = newest + 1; older < newest + count; older++)
+        TRY(add_other_build(&inputs, &older->gathered.counts, older->found.binary,
+                            older->found.debug_file, options->raw));
     counts_add(&inputs.counts, &newest->gathered.counts);
     struct emit_options own = *options;
     own.debug_file = newest->found.debug_file;

@@ -21,8 +21,7 @@ struct emit_options {
 extern const struct option_spec emit_option_specs[];
 
 struct emit_summary {
-    size_t functions;  /* in the profile; 0 for formats that hold no names */
-    double density;    /* mean count per line of the functions that matter; 0 likewise */
+    double density;    /* as profile_density gives it; 0 for formats that hold no names */
     bool for_compiler; /* whether `sprofd flags FILE` is the next step */
 };
 
@@ -51,6 +50,7 @@ MUST_CHECK struct error *emit_counts(const struct emit_options *options,
                                      const struct counts *counts, const struct elf_file *binary,
                                      struct emit_summary *summary);
 
-/* The same for a sum of inputs of any kind, which it uses up. */
+/* The same for a sum of inputs of any kind, whose counts it uses up. Of profiles alone, what was
+ * written is left in `inputs->profile`. */
 MUST_CHECK struct error *emit_inputs(const struct emit_options *options, struct inputs *inputs,
                                      struct emit_summary *summary);

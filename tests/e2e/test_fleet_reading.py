@@ -294,3 +294,10 @@ def test_downloads_overlap_and_a_terminal_shows_their_progress(bucket, tmp_path)
             shown += piece
     assert overlaps == [True] * 8
     assert re.search(rb"reading \[#+ +\] \d of 8 objects", shown) and shown.endswith(b"\r\x1b[K")
+
+
+def test_builds_are_merged_without_a_temporary_folder(tmp_path, monkeypatch):
+    archive = four_releases(tmp_path)
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "missing"))
+    result = sprofd("dump", "--from", tmp_path, "--service", "shop", "--builds", archive)
+    assert set(totals(result.stdout)) == {"four", "three", "two"}
