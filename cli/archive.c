@@ -2,17 +2,8 @@
 
 #include <fts.h>
 
-#include "elf/image.h"
+#include "symbolmap/debug_file.h"
 #include "symbolmap/debuginfod.h"
-
-typedef VECTOR(char *) path_list;
-
-static void path_list_free(path_list *paths)
-{
-    vector_for_each (path, paths)
-        free(*path);
-    vector_free(paths);
-}
 
 static struct elf_file *open_with_identity(const char *path, struct build_id *id)
 {
@@ -51,14 +42,10 @@ static void list_places(struct archive *archive, const struct build_id *id, path
     vector_for_each (file, &archive->files)
         if (build_id_equal(&file->id, id))
             vector_push(places, string_copy(file->path));
-    struct build_id_text hex = build_id_hex(id);
-    auto_free char *folders = string_copy(getenv("SPROFD_DEBUG_DIRS") ?: "/usr/lib/debug");
-    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
-        if (!*folder)
-            continue;
-        const char *path = *vector_push(
-            places, string_format("%s/.build-id/%.2s/%s", folder, hex.text, hex.text + 2));
-        vector_push(places, string_format("%s.debug", path));
+    SCOPED(path_list_free) path_list paths = build_id_paths(id);
+    vector_for_each (path, &paths) {
+        vector_push(places, string_copy(*path));
+        vector_push(places, string_format("%s.debug", *path));
     }
 }
 

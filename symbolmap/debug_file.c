@@ -5,8 +5,6 @@
 
 #include "symbolmap/debuginfod.h"
 
-typedef VECTOR(char *) path_list;
-
 /* What the right file is known by. */
 struct search {
     struct build_id build_id;
@@ -23,7 +21,7 @@ static void search_free(struct search *search)
     error_free(search->refusal);
 }
 
-static void path_list_free(path_list *paths)
+void path_list_free(path_list *paths)
 {
     vector_for_each (path, paths)
         free(*path);
@@ -46,6 +44,18 @@ static path_list debug_folders(void)
         if (*folder)
             vector_push(&folders, string_copy(folder));
     return folders;
+}
+
+path_list build_id_paths(const struct build_id *id)
+{
+    SCOPED(path_list_free) path_list folders = debug_folders();
+    struct build_id_text hex = build_id_hex(id);
+    path_list paths = {0};
+    vector_for_each (folder, &folders)
+        if (id->size)
+            vector_push(&paths,
+                        string_format("%s/.build-id/%.2s/%s", *folder, hex.text, hex.text + 2));
+    return paths;
 }
 
 /* A debug file keeps the headers of the code sections; an unstripped copy keeps their bytes too. */
@@ -98,12 +108,9 @@ static void try_path(struct search *search, char *path)
 
 static void try_build_id_folders(struct search *search)
 {
-    SCOPED(path_list_free) path_list folders = debug_folders();
-    struct build_id_text id = build_id_hex(&search->build_id);
-    vector_for_each (folder, &folders)
-        if (search->build_id.size)
-            try_path(search,
-                     string_format("%s/.build-id/%.2s/%s.debug", *folder, id.text, id.text + 2));
+    SCOPED(path_list_free) path_list paths = build_id_paths(&search->build_id);
+    vector_for_each (path, &paths)
+        try_path(search, string_format("%s.debug", *path));
 }
 
 static void try_link(struct search *search)

@@ -16,3 +16,11 @@ MUST_CHECK struct error *debug_file_find_shared(const struct elf_image *debug,
 
 /* `name` as seen from the folder of `path`, once links are followed. The caller frees it. */
 char *path_beside(const char *path, const char *name);
+
+typedef VECTOR(char *) path_list;
+
+/* Frees the paths too. Also a scope guard. */
+void path_list_free(path_list *paths);
+
+/* Where each debug folder would hold the build's binary; its debug file has ".debug" added. */
+path_list build_id_paths(const struct build_id *id);
