@@ -42,12 +42,13 @@ const struct wording *verdict_wording(const struct site_target *target)
     return target->fate == FATE_OBSTRUCTED ? &obstacles[target->obstacle] : &fates[target->fate];
 }
 
-char *site_title(const struct tree *tree, const struct site *site)
+/* As `main:2 @ inlinee:3.1`. */
+static char *site_text(const struct tree *tree, const struct site *site, bool demangles)
 {
     struct buffer title = {0};
     for (size_t i = 0; i < site->path.count; i++) {
-        auto_free char *name =
-            name_demangled(tree->names.items[site->path.items[i]->name], NAME_BRIEF);
+        const char *symbol = tree->names.items[site->path.items[i]->name];
+        auto_free char *name = demangles ? name_demangled(symbol, NAME_BRIEF) : string_copy(symbol);
         struct location at =
             i + 1 < site->path.count ? site->path.items[i + 1]->site : site->location;
         auto_free char *part =
@@ -56,6 +57,11 @@ char *site_title(const struct tree *tree, const struct site *site)
     }
     vector_push(&title, 0);
     return (char *)title.items;
+}
+
+char *site_title(const struct tree *tree, const struct site *site)
+{
+    return site_text(tree, site, true);
 }
 
 static char *calls_and_share(uint64_t calls, uint64_t of_site)
@@ -91,7 +97,7 @@ void site_print(const struct screen *screen, const struct tree *tree, const stru
 
 json_t *json_site_label(const struct tree *tree, const struct site *site)
 {
-    auto_free char *label = site_label(tree, site);
+    auto_free char *label = site_text(tree, site, false);
     return json_plain_text(label);
 }
 

@@ -14,7 +14,7 @@ const struct wording *kind_wording(enum site_kind kind);
 const struct wording *obstacle_wording(enum obstacle obstacle);
 const struct wording *verdict_wording(const struct site_target *target);
 
-/* As site_label, with brief demangled names. The caller frees it. */
+/* As `main:2 @ inlinee:3.1`, with brief demangled names. The caller frees it. */
 char *site_title(const struct tree *tree, const struct site *site);
 
 /* Sums up the targets after the first `most_targets`. */
