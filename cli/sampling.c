@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <strings.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -11,20 +10,19 @@
 #include "base/number.h"
 #include "cli/message.h"
 #include "cli/stats.h"
+#include "daemon/settings.h"
 
 #define REVIEW_INTERVAL_NS (250 * MILLISECOND)
 
 static struct error *option_source(const char *text, void *field)
 {
     struct sampler_settings *settings = field;
-    for (enum source source = 0; source < SOURCE_COUNT; source++) {
-        if (!strcasecmp(text, source_names[source])) {
-            settings->forces_source = true;
-            settings->source = source;
-            return NULL;
-        }
-    }
-    return error_cure(error_new("'%s' is not a source", text), "Choose hardware, runahead or ip.");
+    int source = 0;
+    TRY(parse_source(text, &source));
+    settings->forces_source = source != SOURCE_COUNT;
+    if (settings->forces_source)
+        settings->source = (enum source)source;
+    return NULL;
 }
 
 #define FIELD(name) offsetof(struct sampling_options, name)

@@ -87,7 +87,7 @@ static struct error *parse_users(const char *text, void *field)
     return *(uint64_t *)field > 32 ? out_of_range(text, "0 to 32") : NULL;
 }
 
-static struct error *parse_source(const char *text, void *field)
+struct error *parse_source(const char *text, void *field)
 {
     for (int source = 0; source <= SOURCE_COUNT; source++) {
         if (!strcasecmp(text, source < SOURCE_COUNT ? source_names[source] : "auto")) {
@@ -260,7 +260,7 @@ const struct setting setting_table[] = {
     {0},
 };
 
-struct settings settings_default(void)
+static struct settings settings_default(void)
 {
     struct settings settings = {0};
     for (const struct setting *row = setting_table; row->section; row++)

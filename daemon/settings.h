@@ -57,7 +57,8 @@ struct setting {
 
 extern const struct setting setting_table[];
 
-struct settings settings_default(void);
+/* Reads a source's name, or "auto", into an int such as `settings.source`. */
+MUST_CHECK struct error *parse_source(const char *text, void *field);
 
 /* An error names the line, and leaves `settings` as they were. A missing file gives the defaults,
  * unless it is `required`. */

@@ -112,6 +112,11 @@ def test_plain_timer_samples_give_a_profile_without_targets(shares):
     assert not profile["dispatch"].calls
 
 
+def test_the_option_takes_the_same_sources_as_the_setting(shares):
+    assert_right_shares(record(shares, ROUNDS, options=["--source", "Auto"])[0])
+    assert "'lbr' is not a source" in sprofd("record", "--source", "lbr", "true", status=2).stderr
+
+
 def test_record_writes_sprofd_prof_and_exits_with_the_commands_status(shares, tmp_path):
     result = sprofd("record", "sh", "-c", f"{shares} {ROUNDS}; exit 7", status=7, cwd=tmp_path)
     assert result.stderr.endswith("warning: sh ended with status 7\n")
