@@ -27,10 +27,23 @@ static struct error *remove_stale_socket(const char *path, const struct sockaddr
                                                   : error_system(errno, "cannot replace %s", path);
 }
 
+/* All users must reach the socket, whatever the umask. */
+static struct error *make_folder_of(const char *path)
+{
+    auto_free char *folder = string_format("%.*s", (int)(basename(path) - path), path);
+    mode_t mask = umask(0);
+    bool failed = *folder && mkdir(folder, 0755) && errno != EEXIST;
+    umask(mask);
+    return failed ? error_cure(error_system(errno, "cannot create the socket's folder %s", folder),
+                               "Create it, or choose another path with --socket.")
+                  : NULL;
+}
+
 struct error *listener_bind(const char *path, int *fd)
 {
     struct sockaddr_un address;
     TRY(socket_address(path, &address));
+    TRY(make_folder_of(path));
     TRY(remove_stale_socket(path, &address));
     auto_close int listening = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     mode_t mask = umask(0111);

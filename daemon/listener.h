@@ -24,7 +24,8 @@ struct listener {
     struct disposal disposal;
 };
 
-/* Creates a socket that anyone may connect to. It replaces one that nobody listens on. */
+/* Creates a socket that anyone may connect to, and its folder if that is missing. It replaces a
+ * socket that nobody listens on. */
 MUST_CHECK struct error *listener_bind(const char *path, int *fd);
 
 /* `listener` has its group, handlers and context, and is otherwise zero. Its `closing` handler

@@ -7,7 +7,7 @@ import socket
 import time
 from pathlib import Path
 
-from daemons import QUICK, Daemon, descendants, needs_cgroups, program, wait_until
+from daemons import ALICE, QUICK, Daemon, descendants, needs_cgroups, program, wait_until
 from support import run, sprofd
 
 FLUSH_OFTEN = QUICK + "[store]\nflush = 20ms\n"
@@ -172,3 +172,14 @@ def test_it_tells_its_manager_of_readiness_reload_and_life():
         assert hears(b"READY=1") and hears(b"WATCHDOG=1")
         daemon.reload(QUICK)
         assert hears(b"RELOADING=1") and hears(b"READY=1")
+
+
+@needs_cgroups
+def test_the_sockets_missing_folder_is_made_for_all_users():
+    with Daemon() as daemon:
+        place = daemon.command.index(daemon.socket)
+        daemon.command[place] = daemon.folder / "two" / "deep" / "socket"
+        assert "cannot create the socket's folder" in run(*daemon.command, status=1).stderr
+        daemon.socket = daemon.command[place] = daemon.folder / "run" / "socket"
+        daemon.start("sh", "-c", 'umask 077; exec "$@"', "sh")
+        assert daemon.status(uid=ALICE)["sampling"]
