@@ -8,6 +8,7 @@
 #include "base/number.h"
 #include "base/output.h"
 #include "cli/message.h"
+#include "report/density.h"
 
 enum { BUILDS_NAMED = 4, SHORT_ID_DIGITS = 12 };
 
@@ -120,7 +121,7 @@ void builds_report(const struct emit_options *options, const struct counts *coun
                    const struct emit_summary *summary)
 {
     const char *path = path_of(counts);
-    double shortfall = (double)ENOUGH_DENSITY / MAX(summary->density, 0.05);
+    double shortfall = density_time_factor(summary->density);
     auto_free char *verdict =
         !summary->for_compiler ? string_copy("")
         : shortfall <= 1

@@ -1,7 +1,6 @@
 /* sprofd check: whether a profile still fits a build, as a gate for CI. */
 #include "base/output.h"
 #include "cli/commands.h"
-#include "cli/emit.h"
 #include "cli/message.h"
 #include "cli/report_options.h"
 #include "report/fit_report.h"
@@ -37,9 +36,10 @@ static struct error *shortcoming(const struct settings *settings, const struct s
                                     subject->name, matched, settings->binary,
                                     100 * report->least_matched),
                           "Profile this build, or lower --min-matched.");
-    if (settings->require_enough && fit_time_factor(report) > 1)
+    if (settings->require_enough && density_time_factor(report->density) > 1)
         return error_cure(error_new("%s has too few samples", subject->name),
-                          "Sample about %.0f times as long.", fit_time_factor(report) + 0.5);
+                          "Sample about %.0f times as long.",
+                          density_time_factor(report->density) + 0.5);
     return NULL;
 }
 
@@ -59,8 +59,7 @@ static struct error *check(const struct settings *settings, const char *path)
 
     SCOPED(fit_free) struct fit fit = fit_of(&subject, &digest, &outline);
     double percent = settings->min_matched > 0 ? settings->min_matched : DEFAULT_MIN_MATCHED;
-    struct fit_report report = {&digest, &fit, percent / 100, profile_density(&subject.profile),
-                                ENOUGH_DENSITY};
+    struct fit_report report = {&digest, &fit, percent / 100, profile_density(&subject.profile)};
     auto_error struct error *failure = shortcoming(settings, &subject, &report);
     report.passes = !failure;
     (settings->report.json ? fit_print_json : fit_print)(output.stream, &report,

@@ -25,9 +25,6 @@ struct emit_summary {
     bool for_compiler; /* whether `sprofd flags FILE` is the next step */
 };
 
-/* The density below which a profile would gain from more samples. */
-enum { ENOUGH_DENSITY = 50 };
-
 /* The usual ending of a file in the chosen format, such as ".prof". */
 const char *emit_extension(const struct emit_options *options);
 

@@ -18,12 +18,6 @@ struct list_settings {
     struct remote_options remote;
 };
 
-static bool has_enough(const struct holding *build)
-{
-    /* How well a fleet's counts pack depends on how far they are rolled up. */
-    return build->totals.samples >= (build->hosts ? ENOUGH_SAMPLES : holding_samples_wanted(build));
-}
-
 static json_t *build_to_json(const struct holding *build)
 {
     json_t *services = json_array();
@@ -38,7 +32,7 @@ static json_t *build_to_json(const struct holding *build)
                             "cpu_seconds", (double)totals->cpu_ns / 1e9, //
                             "traces", json_count(totals->traces),        //
                             "samples", json_count(totals->samples),      //
-                            "enough", has_enough(build));
+                            "enough", holding_has_enough(build));
     if (build->hosts) {
         json_object_set_new(row, "hosts", json_count(build->hosts));
         json_object_set_new(row, "last_seen", json_count(build->end_ns / SECOND));
@@ -66,8 +60,8 @@ static void print_row(FILE *stream, const struct holding *build)
     if (build->hosts)
         fprintf(stream, "%6zu  %9s  ", build->hosts, age);
     fprintf(stream, "%10.1f s  %10" PRIu64 "  %-6s  %-*.*s  ", (double)totals->cpu_ns / 1e9,
-            totals->traces, has_enough(build) ? "yes" : "no", SHORT_ID_DIGITS, SHORT_ID_DIGITS,
-            build_id_hex(&build->id).text);
+            totals->traces, holding_has_enough(build) ? "yes" : "no", SHORT_ID_DIGITS,
+            SHORT_ID_DIGITS, build_id_hex(&build->id).text);
     print_visible(stream, names);
     fputc('\n', stream);
 }

@@ -1,9 +1,9 @@
 /* sprofd show: what is hot in a profile, in the terminal or as a page. */
 #include "base/output.h"
 #include "cli/commands.h"
-#include "cli/emit.h"
 #include "cli/message.h"
 #include "cli/report_options.h"
+#include "report/density.h"
 #include "report/page.h"
 #include "report/view_report.h"
 

@@ -87,9 +87,12 @@ struct error *holdings_fetch(const struct client_call *call, holding_list *build
     return NULL;
 }
 
-uint64_t holding_samples_wanted(const struct holding *holding)
+bool holding_has_enough(const struct holding *holding)
 {
-    return MIN(ENOUGH_SAMPLES, saturating_multiply(holding->stored_bytes, ENOUGH_SAMPLES_PER_BYTE));
+    uint64_t samples = holding->totals.samples;
+    /* How well a fleet's counts pack depends on how far they are rolled up. */
+    return samples >= ENOUGH_SAMPLES ||
+           (!holding->hosts && samples / ENOUGH_SAMPLES_PER_BYTE >= holding->stored_bytes);
 }
 
 void holdings_free(holding_list *builds)

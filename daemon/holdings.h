@@ -31,8 +31,8 @@ MUST_CHECK struct error *holdings_fetch(const struct client_call *call, holding_
 /* Puts the builds, and the services of each, in order. */
 void holdings_sort(holding_list *builds);
 
-/* How many samples a good profile of the build would take: a rule of thumb that needs no counts. */
-uint64_t holding_samples_wanted(const struct holding *holding);
+/* Whether the build would give a good profile: a rule of thumb that needs no counts. */
+bool holding_has_enough(const struct holding *holding);
 
 /* Also a scope guard. */
 void holdings_free(holding_list *builds);

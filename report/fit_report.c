@@ -33,11 +33,6 @@ double fit_matched_share(const struct fit_report *report)
     return share_of_kind(report, FIT_MATCHED);
 }
 
-double fit_time_factor(const struct fit_report *report)
-{
-    return MAX(1, report->enough_density / MAX(report->density, 0.05));
-}
-
 static char *explain(const struct function_misfit *misfit)
 {
     if (misfit->fit == FIT_MISSING && strstr(misfit->function->name, ".__uniq."))
@@ -97,13 +92,14 @@ static void print_summary(const struct screen *screen, const struct fit_report *
     screen_line(screen, fit->site_misfits.count ? STYLE_WARM : STYLE_PLAIN,
                 "sites    %zu no longer fit%s, of %zu", fit->site_misfits.count,
                 fit->site_misfits.count == 1 ? "s" : "", fit->sites);
-    if (fit_time_factor(report) > 1)
+    if (density_time_factor(report->density) > 1)
         screen_line(screen, STYLE_WARM,
                     "samples  too few: sample about %.0f times as long (density %.1f of %.0f)",
-                    fit_time_factor(report) + 0.5, report->density, report->enough_density);
+                    density_time_factor(report->density) + 0.5, report->density,
+                    (double)ENOUGH_DENSITY);
     else
         screen_line(screen, STYLE_PLAIN, "samples  enough (density %.0f; %.0f is needed)",
-                    report->density, report->enough_density);
+                    report->density, (double)ENOUGH_DENSITY);
 }
 
 void fit_print(FILE *stream, const struct fit_report *report, size_t rows)
@@ -148,11 +144,11 @@ void fit_print_json(FILE *stream, const struct fit_report *report, size_t rows)
         json_object_set_new(all, fit_names[kind],
                             json_pack("{sf sI}", "share", share_of_kind(report, kind), "functions",
                                       packed_count(fit->functions[kind])));
-    json_object_update_new(all, json_pack("{sf sb sf sI so so}",                     //
-                                          "density", report->density,                //
-                                          "enough", fit_time_factor(report) <= 1,    //
-                                          "time_factor", fit_time_factor(report),    //
-                                          "sites_checked", packed_count(fit->sites), //
+    json_object_update_new(all, json_pack("{sf sb sf sI so so}",                               //
+                                          "density", report->density,                          //
+                                          "enough", density_time_factor(report->density) <= 1, //
+                                          "time_factor", density_time_factor(report->density), //
+                                          "sites_checked", packed_count(fit->sites),           //
                                           "functions", functions, "sites", sites));
     json_write(stream, all);
 }

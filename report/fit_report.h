@@ -1,20 +1,18 @@
 /* What `sprofd check` prints. */
 #pragma once
 
+#include "report/density.h"
 #include "report/fit.h"
 
 struct fit_report {
     const struct digest *digest;
     const struct fit *fit;
     double least_matched; /* as a fraction */
-    double density, enough_density;
+    double density;
     bool passes;
 };
 
 double fit_matched_share(const struct fit_report *report);
-
-/* How many times as long to sample; 1 if there are enough samples. */
-double fit_time_factor(const struct fit_report *report);
 
 /* `rows` is the most that a list gets. */
 void fit_print(FILE *stream, const struct fit_report *report, size_t rows);
