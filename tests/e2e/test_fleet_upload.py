@@ -157,7 +157,8 @@ def test_only_listed_services_are_sent_with_their_labels_and_only_once(host, tmp
 
 
 def test_a_build_below_the_floor_is_not_sent(host, tmp_path):
-    assert "below the floor" in host.upload(settings(tmp_path / "out", "floor = 1h\n"))
+    said = host.upload(settings(tmp_path / "out", "floor = 1h\n"))
+    assert "below the floor" in said and "the setting 'floor'" in said
     assert not any((tmp_path / "out").iterdir())
 
 
