@@ -52,7 +52,10 @@ static struct error *show(struct settings *settings, const char *path)
     SCOPED(view_free) struct view view = {0};
     TRY(view_open(&view, &subject, settings->view));
     write_view(settings, &view, output.stream);
-    return output_commit(&output);
+    TRY(output_commit(&output));
+    if (settings->html && output.target)
+        say("wrote %s; open it in a browser", settings->html);
+    return NULL;
 }
 
 static int run(const struct command *command, void *parsed, char **operands)

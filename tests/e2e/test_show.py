@@ -205,6 +205,12 @@ def test_lines_fit_the_terminal_and_colour_follows_no_color(tmp_path, columns):
         assert "\x1b[1m" in on_terminal(*command, columns=columns)
 
 
+def test_a_page_that_goes_to_a_file_is_announced(tmp_path):
+    page, profile = tmp_path / "page.html", write(tmp_path / "p", "main:1:1\n 1: 1\n")
+    assert f"wrote {page}" in sprofd("show", "--html", page, profile).stderr
+    assert not sprofd("show", "--html", "-", profile).stderr
+
+
 def test_wrong_usage_and_bad_input_leave_an_old_page_whole(tmp_path):
     page, profile = write(tmp_path / "old.html", "old"), write(tmp_path / "p", "main:1:1\n 1: x\n")
     assert "p:2: expected" in sprofd("show", "--html", page, profile, status=1).stderr
