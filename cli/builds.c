@@ -129,14 +129,17 @@ void builds_report(const struct emit_options *options, const struct counts *coun
             : string_format(": too few; sample about %.0f times as long", shortfall + 0.5);
     say("%" PRIu64 " %s traces of %s, from %.1f s of CPU time%s", counts_traces(counts),
         main_source(counts), path, (double)counts_cpu_ns(counts) / (double)SECOND, verdict);
+    const char *compiler = summary->for_rustc ? "--compiler rustc " : "";
     if (!options->output || !strcmp(options->output, "-")) {
         if (summary->for_compiler)
-            say("next: save the profile with -o FILE, and build with $(sprofd flags FILE)");
+            say("next: save the profile with -o FILE, and build with $(sprofd flags %sFILE)",
+                compiler);
         return;
     }
     auto_free char *word = shell_word(options->output);
     if (summary->for_compiler)
-        say("wrote %s; next: build again with $(sprofd flags %s)", options->output, word);
+        say("wrote %s; next: build again with $(sprofd flags %s%s)", options->output, compiler,
+            word);
     else if (!strcmp(emit_extension(options), ".counts"))
         say("wrote %s; next: sprofd convert --binary PATH -o PROFILE %s", options->output, word);
     else

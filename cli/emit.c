@@ -73,6 +73,18 @@ static struct error *write_output(const struct emit_options *options,
     return output_commit(&output);
 }
 
+/* By the names of rustc's v0 mangling. A program may only have a library in Rust, or in C. */
+static bool is_mostly_rust(const struct profile *profile)
+{
+    double lead = 0;
+    table_for_each (const struct profile_node, node, &profile->nodes) {
+        bool is_rust = !strncmp(string_pool_text(&profile->names, node->key.name), "_R", 2);
+        if (node->key.parent == PROFILE_NO_PARENT)
+            lead += is_rust ? (double)node->total : -(double)node->total;
+    }
+    return lead > 0;
+}
+
 static struct error *write_profile(const struct emit_options *options, struct profile *profile,
                                    struct symbolizer *symbolizer, struct emit_summary *summary)
 {
@@ -87,6 +99,7 @@ static struct error *write_profile(const struct emit_options *options, struct pr
         &(struct materials){.profile = profile, .symbolizer = symbolizer, .md5 = options->md5}));
     summary->density = profile_density(profile);
     summary->for_compiler = format->material == FROM_LINES;
+    summary->for_rustc = format->is_for_llvm && is_mostly_rust(profile);
     return NULL;
 }
 

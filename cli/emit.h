@@ -23,6 +23,7 @@ extern const struct option_spec emit_option_specs[];
 struct emit_summary {
     double density;    /* as profile_density gives it; 0 for formats that hold no names */
     bool for_compiler; /* whether `sprofd flags FILE` is the next step */
+    bool for_rustc;    /* and whether that needs --compiler rustc */
 };
 
 /* The usual ending of a file in the chosen format, such as ".prof". */

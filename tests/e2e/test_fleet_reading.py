@@ -301,3 +301,10 @@ def test_builds_are_merged_without_a_temporary_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path / "missing"))
     result = sprofd("dump", "--from", tmp_path, "--service", "shop", "--builds", archive)
     assert set(totals(result.stdout)) == {"four", "three", "two"}
+
+
+@pytest.mark.parametrize("in_rust, flags", [(10**6, "--compiler rustc FILE"), (1, "FILE")])
+def test_the_next_step_names_rustc_if_most_of_the_profile_is_rust(tmp_path, in_rust, flags):
+    build = release("_RNvC4shop5serve")
+    write_upload(tmp_path, build.counts(in_rust, 1000), "host", noon(1))
+    assert f"$(sprofd flags {flags})" in sprofd("dump", "--from", tmp_path, "--binary", build.path).stderr

@@ -76,7 +76,7 @@ def test_record_gives_the_shares_of_an_indirect_call_and_leaves_the_output_alone
     assert_right_shares(profile)
     assert result.stdout == run(shares, ROUNDS).stdout
     assert re.search(r"\d+ (runahead|hardware) traces of .*shares.*: enough\n", result.stderr)
-    assert "sprofd flags" in result.stderr
+    assert "sprofd flags /" in result.stderr
 
 
 @pytest.mark.parametrize("mode", ["threads", "fork", "exec"])
