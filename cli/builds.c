@@ -2,11 +2,10 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/number.h"
-#include "base/output.h"
+#include "cli/invoker.h"
 #include "cli/message.h"
 #include "report/density.h"
 
@@ -71,8 +70,7 @@ static struct error *open_named(const struct emit_options *options, struct elf_f
 struct error *builds_check(const struct output_options *options, const struct elf_file *executable)
 {
     if (options->all) {
-        if (mkdir(options->all, 0777) && errno != EEXIST)
-            return error_system(errno, "cannot make %s", options->all);
+        TRY(invoker_make_folder(options->all));
         auto_free char *path = string_format("%s/%s", options->all, emit_extension(&options->emit));
         return output_check(path);
     }

@@ -1,6 +1,6 @@
 #include "cli/emit.h"
 
-#include "base/output.h"
+#include "cli/invoker.h"
 #include "cli/making.h"
 #include "loader/build_check.h"
 #include "loader/tree.h"
@@ -65,7 +65,7 @@ static struct error *write_output(const struct emit_options *options,
 {
     const struct format *format = format_of(options);
     SCOPED(output_close) struct output output = {0};
-    TRY(output_open(&output, options->output));
+    TRY(invoker_output_open(&output, options->output));
     if (!format->is_text && isatty(fileno(output.stream)))
         return error_cure(error_new("the format %s is not for a terminal", format->name),
                           "Name a file with -o.");

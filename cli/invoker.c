@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <grp.h>
 #include <pwd.h>
+#include <sys/stat.h>
 
 #include "base/quantity.h"
 
@@ -50,4 +51,37 @@ struct error *invoker_return_to_root(void)
     if (is_under_sudo() && (seteuid(0) || setegid(getgid())))
         return error_system(errno, "cannot become root again");
     return NULL;
+}
+
+/* The kernel decides with the user's own rights, so root gives nothing away. */
+static bool open_as_invoker(struct output *output, const char *path)
+{
+    auto_error struct error *error = invoker_become(false);
+    struct stat old;
+    if (error || (!stat(path, &old) && old.st_uid != geteuid()))
+        return false;
+    if ((error = output_open(output, path)))
+        output_close(output);
+    return !error;
+}
+
+struct error *invoker_output_open(struct output *output, const char *path)
+{
+    if (!path || geteuid() || !is_under_sudo())
+        return output_open(output, path);
+    bool is_open = open_as_invoker(output, path);
+    TRY(invoker_return_to_root());
+    return is_open ? NULL : output_open(output, path);
+}
+
+struct error *invoker_make_folder(const char *path)
+{
+    if (!geteuid()) {
+        auto_error struct error *error = invoker_become(false);
+        if (!error)
+            mkdir(path, 0777); /* or else root does */
+        TRY(invoker_return_to_root());
+    }
+    return mkdir(path, 0777) && errno != EEXIST ? error_system(errno, "cannot make %s", path)
+                                                : NULL;
 }

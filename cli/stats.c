@@ -1,7 +1,7 @@
 #include "cli/stats.h"
 
-#include "base/output.h"
 #include "base/text.h"
+#include "cli/invoker.h"
 
 #define TOTAL(name) {#name, offsetof(struct statistics, name)}
 
@@ -62,7 +62,7 @@ struct error *write_stats(const char *path, enum source source, uint64_t load_ns
         json_object_set_new(root, totals[i].name, json_integer((json_int_t)*total));
     }
     SCOPED(output_close) struct output output = {0};
-    TRY(output_open(&output, path));
+    TRY(invoker_output_open(&output, path));
     json_dumpf(root, output.stream, JSON_SORT_KEYS);
     fputc('\n', output.stream);
     return output_commit(&output);

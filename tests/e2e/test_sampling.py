@@ -135,6 +135,18 @@ def test_under_sudo_the_command_and_the_file_are_the_invoking_users(shares, fold
     assert sprofd("record", "printenv", "PWD", env=environment, cwd=folder, status=None).stdout == f"{folder}\n"
 
 
+def test_under_sudo_dump_leaves_its_files_to_the_invoking_user_where_they_may_write(shares, folder, tmp_path):
+    environment = {**os.environ, "SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY)}
+    (folder / "roots").touch()
+    with running(shares, FOREVER) as process:
+        for options in (["-o", folder / "dumped", "--stats", folder / "roots"],
+                        ["--all", folder / "dumps", "--stats", folder / "stats"], ["--all", tmp_path / "dumps"]):
+            sprofd("dump", "--pid", process.pid, "--duration", "300ms", "--overhead", "20", *options, env=environment)
+    assert {(folder / name).stat().st_uid for name in ("dumped", "stats", "dumps", "dumps/shares.prof")} == {NOBODY}
+    for path in folder / "roots", tmp_path / "dumps", tmp_path / "dumps/shares.prof":
+        assert path.stat().st_uid == 0 and path.stat().st_size
+
+
 @pytest.mark.parametrize("mode", ["", "threads", "late-thread"])
 def test_dump_samples_a_running_process(shares, mode):
     with running(shares, FOREVER, mode) as process:
