@@ -164,6 +164,7 @@ def test_list_tells_a_well_covered_build_from_one_with_few_samples(daemon):
     daemon.spawn(program("tight_loop"))
     wait_until(lambda: daemon.builds().get("tight_loop", {}).get("enough"))
     daemon.end_children()
+    assert ": enough\n" in daemon.sprofd("dump", "--binary", program("tight_loop")).stderr
     daemon.spawn(sys.executable, "-c", "import argparse, decimal, json, unittest").wait()
     assert daemon.builds()[os.path.basename(os.path.realpath(sys.executable))]["enough"] is False
 
