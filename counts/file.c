@@ -2,18 +2,17 @@
 
 #include <errno.h>
 #include <zstd.h>
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
-#include "base/cursor.h"
+#include "base/envelope.h"
 #include "counts/walk.h"
 
-static const char magic[8] = "\x89sprofd\n";
-enum { COMPRESSION_LEVEL = 3, CHECKSUM_BYTES = 8, FIRST_VERSION_WITH_CONTEXTS = 2 };
+static const struct envelope_format format = {"\x89sprofd\n", COUNTS_FILE_VERSION,
+                                              .compression_level = 3};
+enum { FIRST_VERSION_WITH_CONTEXTS = 2 };
 
 bool counts_file_recognize(const void *bytes, size_t size)
 {
-    return size >= sizeof magic && !memcmp(bytes, magic, sizeof magic);
+    return envelope_recognize(&format, cursor_over(bytes, size));
 }
 
 static struct error *too_large(void)
@@ -95,19 +94,7 @@ struct error *counts_encode(const struct counts *counts, struct buffer *file)
 {
     SCOPED(vector_free) struct buffer content = {0};
     TRY(encode_content(counts, &content));
-    size_t room = ZSTD_compressBound(content.count);
-    auto_free uint8_t *frame = memory_resize(NULL, room, 1);
-    size_t size = ZSTD_compress(frame, room, content.items, content.count, COMPRESSION_LEVEL);
-    if (ZSTD_isError(size))
-        return error_new("cannot compress the counts: %s", ZSTD_getErrorName(size));
-
-    size_t start = file->count;
-    buffer_append(file, magic, sizeof magic);
-    buffer_u32(file, COUNTS_FILE_VERSION);
-    buffer_u32(file, (uint32_t)size);
-    buffer_append(file, frame, size);
-    buffer_u64(file, XXH3_64bits(file->items + start, file->count - start));
-    return NULL;
+    return envelope_append(&format, &content, "the counts", file);
 }
 
 static struct error *damaged(const char *cause)
@@ -195,48 +182,32 @@ static struct error *decode_content(struct cursor *content, uint32_t version, st
     return content->failed || content->left ? damaged("the content has the wrong length") : NULL;
 }
 
-/* Checks everything around the compressed frame, and gives the frame. */
-static struct error *open_envelope(const void *bytes, size_t size, uint32_t *version,
-                                   struct cursor *frame)
+static struct error *check_envelope(struct envelope envelope, size_t bytes_after)
 {
-    if (!counts_file_recognize(bytes, size))
+    if (envelope.state == ENVELOPE_FOREIGN)
         return damaged("they do not start as a counts file does");
-    struct cursor file = cursor_over((const char *)bytes + sizeof magic, size - sizeof magic);
-    *version = cursor_u32(&file);
-    uint32_t frame_size = cursor_u32(&file);
-    *frame = cursor_part(&file, frame_size);
-    uint64_t checksum = cursor_u64(&file);
-    if (file.failed)
+    if (envelope.state == ENVELOPE_TRUNCATED)
         return damaged("the file is truncated");
-    if (file.left)
+    if (bytes_after)
         return damaged("other data follows them");
-    if (checksum != XXH3_64bits(bytes, size - CHECKSUM_BYTES))
+    if (envelope.state == ENVELOPE_WRONG_CHECKSUM)
         return damaged("the checksum does not match");
-    if (*version && *version <= COUNTS_FILE_VERSION)
-        return NULL;
-    struct error *error = error_new("the counts are of version %u, and this sprofd reads up to %d",
-                                    *version, COUNTS_FILE_VERSION);
-    error->code = ENOTSUP;
-    return error_cure(error, "Use a newer sprofd.");
+    if (!envelope.version || envelope.version > COUNTS_FILE_VERSION)
+        return unknown_version("the counts are", envelope.version, COUNTS_FILE_VERSION);
+    return NULL;
 }
 
 struct error *counts_decode_add(const void *bytes, size_t size, struct counts *sum)
 {
-    struct cursor frame;
-    uint32_t version = 0;
-    TRY(open_envelope(bytes, size, &version, &frame));
-    uint64_t content_size = ZSTD_getFrameContentSize(frame.next, frame.left);
-    if (content_size >= ZSTD_CONTENTSIZE_ERROR)
-        return damaged("the compressed frame has no size");
-    if (content_size > COUNTS_MAX_BYTES)
-        return too_large();
-    auto_free uint8_t *plain = memory_resize(NULL, content_size + 1, 1);
-    size_t got = ZSTD_decompress(plain, content_size, frame.next, frame.left);
-    if (ZSTD_isError(got))
-        return damaged(ZSTD_getErrorName(got));
-
-    struct cursor content = cursor_over(plain, got);
-    return decode_content(&content, version, sum);
+    struct cursor file = cursor_over(bytes, size);
+    struct envelope envelope = envelope_open(&format, &file);
+    TRY(check_envelope(envelope, file.left));
+    struct unpacked unpacked = zstd_unpack(envelope.frame, COUNTS_MAX_BYTES);
+    auto_free uint8_t *plain = unpacked.bytes;
+    if (!plain)
+        return unpacked.damage ? damaged(unpacked.damage) : too_large();
+    struct cursor content = cursor_over(plain, unpacked.size);
+    return decode_content(&content, envelope.version, sum);
 }
 
 struct error *counts_decode(const void *bytes, size_t size, struct counts *counts)

@@ -2,10 +2,11 @@
 
 #include <endian.h>
 #include <errno.h>
-#include <libdeflate.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <zstd.h>
+
+#include "base/compression.h"
 
 enum { COMPRESSED_BY_ZSTD = 2 }; /* ELFCOMPRESS_ZSTD, which older C libraries lack */
 
@@ -127,12 +128,7 @@ static bool decompress(const struct elf_section *section, uint8_t *plain)
     const struct cursor *stored = &section->stored;
     if (section->compression == COMPRESSED_BY_ZSTD)
         return ZSTD_decompress(plain, section->size, stored->next, stored->left) == section->size;
-    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-    bool done = inflater && section->compression == ELFCOMPRESS_ZLIB &&
-                libdeflate_zlib_decompress(inflater, stored->next, stored->left, plain,
-                                           section->size, NULL) == LIBDEFLATE_SUCCESS;
-    libdeflate_free_decompressor(inflater);
-    return done;
+    return section->compression == ELFCOMPRESS_ZLIB && zlib_unpack(*stored, plain, section->size);
 }
 
 static struct error *load_compressed(const struct elf_image *image, struct elf_section *section)

@@ -5,15 +5,14 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/envelope.h"
 #include "base/number.h"
 #include "counts/file.h"
 
-static const char magic[8] = "\x89sprofb\n";
+static const struct envelope_format format = {"\x89sprofb\n", OBJECT_VERSION,
+                                              .compression_level = 3};
 
 enum {
-    HEADER_BYTES = 16,
-    CHECKSUM_BYTES = 8,
-    COMPRESSION_LEVEL = 3,
     MAX_ENTRIES = 1 << 20,
     MAX_HOSTS = 1 << 22,
     ENTRY_EXECUTABLE = 1, /* bits of an entry's flags */
@@ -42,16 +41,9 @@ static struct error *unusable(const char *cause)
     return error;
 }
 
-static bool has_magic(struct cursor bytes)
-{
-    return bytes.left >= sizeof magic && !memcmp(bytes.next, magic, sizeof magic);
-}
-
 uint64_t object_table_end(struct cursor start)
 {
-    bool ours = has_magic(start);
-    cursor_take(&start, HEADER_BYTES - sizeof(uint32_t));
-    return ours ? (uint64_t)cursor_u32(&start) + HEADER_BYTES + CHECKSUM_BYTES : 0;
+    return envelope_size(&format, start);
 }
 
 /* Empty on failure. */
@@ -106,26 +98,17 @@ static bool parse_table(struct cursor table, struct object *object, uint64_t *si
     return !table.failed && !table.left;
 }
 
-/* Leaves `bytes` at the counts files. */
-static struct error *open_envelope(struct cursor *bytes, struct cursor *frame)
+static struct error *check_envelope(struct envelope envelope)
 {
-    const uint8_t *start = bytes->next;
-    if (!has_magic(*bytes))
+    if (envelope.state == ENVELOPE_FOREIGN)
         return unusable("it is not one of sprofd's objects");
-    cursor_take(bytes, sizeof magic);
-    uint32_t version = cursor_u32(bytes);
-    *frame = cursor_part(bytes, cursor_u32(bytes));
-    uint64_t checksum = cursor_u64(bytes);
-    if (bytes->failed)
+    if (envelope.state == ENVELOPE_TRUNCATED)
         return unusable("it is truncated");
-    if (checksum != XXH3_64bits(start, HEADER_BYTES + frame->left))
+    if (envelope.state == ENVELOPE_WRONG_CHECKSUM)
         return unusable("it is damaged: a checksum does not match");
-    if (version == OBJECT_VERSION)
-        return NULL;
-    struct error *error =
-        error_new("it is of version %u, and this sprofd reads up to %d", version, OBJECT_VERSION);
-    error->code = ENOTSUP;
-    return error_cure(error, "Use a newer sprofd.");
+    if (envelope.version != OBJECT_VERSION)
+        return unknown_version("it is", envelope.version, OBJECT_VERSION);
+    return NULL;
 }
 
 static struct error *check_files(const struct object *object, uint64_t size)
@@ -140,14 +123,14 @@ static struct error *check_files(const struct object *object, uint64_t size)
 
 struct error *object_read(struct cursor bytes, bool whole, const char *key, struct object *object)
 {
-    struct cursor frame = {0};
-    TRY(open_envelope(&bytes, &frame));
-    uint64_t table_size = ZSTD_getFrameContentSize(frame.next, frame.left), files_size = 0;
-    if (table_size > OBJECT_MAX_TABLE_BYTES)
+    struct envelope envelope = envelope_open(&format, &bytes);
+    TRY(check_envelope(envelope));
+    struct unpacked table = zstd_unpack(envelope.frame, OBJECT_MAX_TABLE_BYTES);
+    SCOPED(object_free) struct object read = {.table = table.bytes};
+    if (table.may_pass_limit)
         return unusable("its table is too large");
-    SCOPED(object_free) struct object read = {.table = memory_resize(NULL, table_size + 1, 1)};
-    if (ZSTD_decompress(read.table, table_size, frame.next, frame.left) != table_size ||
-        !parse_table(cursor_over(read.table, table_size), &read, &files_size))
+    uint64_t files_size = 0;
+    if (table.damage || !parse_table(cursor_over(table.bytes, table.size), &read, &files_size))
         return unusable("it is damaged: its table is invalid");
     if (strcmp(read.key, key) != 0)
         return unusable("it is a copy of an object with another name");
@@ -219,25 +202,14 @@ struct error *object_write(const struct object *object, struct buffer *bytes)
         put_entry(&table, entry);
         hosts += entry->hosts.count;
     }
-    size_t room = ZSTD_compressBound(table.count);
+    size_t room = ENVELOPE_HEADER_BYTES + ZSTD_compressBound(table.count) + ENVELOPE_CHECKSUM_BYTES;
     if (table.count > OBJECT_MAX_TABLE_BYTES || object->entries.count > MAX_ENTRIES ||
-        hosts > MAX_HOSTS ||
-        HEADER_BYTES + room + CHECKSUM_BYTES + object->files.left > OBJECT_MAX_BYTES)
+        hosts > MAX_HOSTS || room + object->files.left > OBJECT_MAX_BYTES)
         return error_cure(error_system(EFBIG,
                                        "%s would pass the limits of an object, such as %d MiB",
                                        object->key, OBJECT_MAX_BYTES >> 20),
                           "Give the hosts fewer different sets of labels.");
-    auto_free uint8_t *frame = memory_resize(NULL, room, 1);
-    size_t size = ZSTD_compress(frame, room, table.items, table.count, COMPRESSION_LEVEL);
-    if (ZSTD_isError(size))
-        return error_new("cannot compress %s: %s", object->key, ZSTD_getErrorName(size));
-
-    size_t start = bytes->count;
-    buffer_append(bytes, magic, sizeof magic);
-    buffer_u32(bytes, OBJECT_VERSION);
-    buffer_u32(bytes, (uint32_t)size);
-    buffer_append(bytes, frame, size);
-    buffer_u64(bytes, XXH3_64bits(bytes->items + start, bytes->count - start));
+    TRY(envelope_append(&format, &table, object->key, bytes));
     buffer_append(bytes, object->files.next, object->files.left);
     return NULL;
 }

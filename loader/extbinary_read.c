@@ -1,8 +1,8 @@
 #include "loader/extbinary.h"
 
 #include <inttypes.h>
-#include <libdeflate.h>
 
+#include "base/compression.h"
 #include "base/number.h"
 #include "loader/refusals.h"
 
@@ -144,18 +144,13 @@ static struct error *read_checksums(struct reader *reader, struct cursor *conten
 static struct error *inflate_section(struct reader *reader, struct cursor *content, uint8_t **plain)
 {
     uint64_t size = cursor_uleb128(content), stored_size = cursor_uleb128(content);
-    const uint8_t *stored = cursor_take(content, stored_size);
+    struct cursor stored = cursor_part(content, stored_size);
     if ((reader->inflated_bytes = saturating_add(reader->inflated_bytes, size)) >
         EXTBINARY_MAX_BYTES)
         return error_new("its sections would grow past the limit of 1024 MiB");
     *plain = memory_resize(NULL, size + 1, 1);
-    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-    bool done = stored && inflater &&
-                libdeflate_zlib_decompress(inflater, stored, stored_size, *plain, size, NULL) ==
-                    LIBDEFLATE_SUCCESS;
-    libdeflate_free_decompressor(inflater);
     *content = cursor_over(*plain, size);
-    return done ? NULL : damaged("a section does not decompress");
+    return zlib_unpack(stored, *plain, size) ? NULL : damaged("a section does not decompress");
 }
 
 static struct error *read_section(struct reader *reader, struct section *section)

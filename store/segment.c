@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <zstd.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/envelope.h"
 #include "base/number.h"
 
 static struct error *damaged(const struct segment *segment, const char *cause)
@@ -36,10 +36,9 @@ static struct error *check_header(const struct segment *segment)
         return damaged(segment, "it does not start as a segment does");
     if (version <= SEGMENT_VERSION)
         return NULL;
-    struct error *error = error_new("%s is of version %u, and this sprofd reads up to %d",
-                                    segment->name, version, SEGMENT_VERSION);
-    error->code = ENOTSUP;
-    return error_cure(error, "Use a newer sprofd, or another state folder.");
+    auto_free char *subject = string_format("%s is", segment->name);
+    return error_cure(unknown_version(subject, version, SEGMENT_VERSION),
+                      "Use a newer sprofd, or another state folder.");
 }
 
 static struct error *read_trailer(struct segment *segment)
@@ -137,13 +136,13 @@ struct error *segment_reader_open(struct segment_reader *reader, struct segment 
     TRY(read_checked(segment, segment->index_offset,
                      segment->size - SEGMENT_TRAILER_BYTES - segment->index_offset,
                      segment->index_checksum, &frame));
-    uint64_t size = ZSTD_getFrameContentSize(frame.items, frame.count);
-    if (size > SEGMENT_MAX_INDEX_BYTES)
-        return damaged(segment, "the index is too large");
-    reader->index = memory_resize(NULL, size, 1);
-    if (ZSTD_decompress(reader->index, size, frame.items, frame.count) != size)
-        return damaged(segment, "the index does not decompress");
-    reader->rest = cursor_over(reader->index, size);
+    struct unpacked index =
+        zstd_unpack(cursor_over(frame.items, frame.count), SEGMENT_MAX_INDEX_BYTES);
+    if (!index.bytes)
+        return damaged(segment, index.may_pass_limit ? "the index is too large"
+                                                     : "the index does not decompress");
+    reader->index = index.bytes;
+    reader->rest = cursor_over(index.bytes, index.size);
     reader->record.offset = SEGMENT_HEADER_BYTES;
     return segment_reader_next(reader);
 }

@@ -1,10 +1,10 @@
 #include "store/writer.h"
 
 #include <errno.h>
-#include <zstd.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/compression.h"
 #include "counts/file.h"
 
 enum { WRITE_SIZE = 64 << 10, INDEX_COMPRESSION_LEVEL = 1 };
@@ -76,12 +76,8 @@ struct error *segment_writer_add(struct segment_writer *writer, const struct lab
 
 struct error *segment_writer_finish(struct segment_writer *writer, const struct period *period)
 {
-    size_t room = ZSTD_compressBound(writer->index.count);
-    auto_free uint8_t *frame = memory_resize(NULL, room, 1);
-    size_t size = ZSTD_compress(frame, room, writer->index.items, writer->index.count,
-                                INDEX_COMPRESSION_LEVEL);
-    if (ZSTD_isError(size))
-        return error_new("cannot compress %s: %s", writer->name, ZSTD_getErrorName(size));
+    SCOPED(vector_free) struct buffer frame = {0};
+    TRY(zstd_pack(&writer->index, INDEX_COMPRESSION_LEVEL, writer->name, &frame));
 
     SCOPED(vector_free) struct buffer trailer = {0};
     buffer_append(&trailer, &period->end.boot, sizeof period->end.boot);
@@ -90,9 +86,9 @@ struct error *segment_writer_finish(struct segment_writer *writer, const struct 
     buffer_u64(&trailer, period->end.boot_ns);
     buffer_u64(&trailer, period->end_uptime_ns);
     buffer_u64(&trailer, writer->size);
-    buffer_u64(&trailer, XXH3_64bits(frame, size));
+    buffer_u64(&trailer, XXH3_64bits(frame.items, frame.count));
     buffer_u64(&trailer, XXH3_64bits(trailer.items, trailer.count));
-    append(writer, frame, size);
+    append(writer, frame.items, frame.count);
     append(writer, trailer.items, trailer.count);
     return write_out(writer);
 }

@@ -1,0 +1,36 @@
+/* What a counts file and a fleet's object start with: eight bytes of magic, a version, the size of
+ * a zstd frame, the frame, and a checksum of all that. */
+#pragma once
+
+#include "base/compression.h"
+
+enum { ENVELOPE_HEADER_BYTES = 16, ENVELOPE_CHECKSUM_BYTES = 8 };
+
+struct envelope_format {
+    char magic[8];
+    uint32_t version; /* the one that is written */
+    int compression_level;
+};
+
+struct envelope {
+    enum { ENVELOPE_WHOLE, ENVELOPE_FOREIGN, ENVELOPE_TRUNCATED, ENVELOPE_WRONG_CHECKSUM } state;
+    uint32_t version;
+    struct cursor frame;
+};
+
+bool envelope_recognize(const struct envelope_format *format, struct cursor start);
+
+/* The size of the whole envelope, from its header; 0 if it is not of this format. */
+uint64_t envelope_size(const struct envelope_format *format, struct cursor start);
+
+/* Leaves `bytes` at what follows it. The caller judges the version. */
+struct envelope envelope_open(const struct envelope_format *format, struct cursor *bytes);
+
+/* Compresses `content`, and appends it in an envelope. `name` is for the message. */
+MUST_CHECK struct error *envelope_append(const struct envelope_format *format,
+                                         const struct buffer *content, const char *name,
+                                         struct buffer *bytes);
+
+/* An error with the code ENOTSUP. `subject` starts its message, as "it is" does. */
+MUST_CHECK NEVER_NULL struct error *unknown_version(const char *subject, uint32_t version,
+                                                    uint32_t newest);
