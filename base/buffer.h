@@ -36,6 +36,12 @@ static inline void buffer_uleb128(struct buffer *buffer, uint64_t value)
     vector_push(buffer, (uint8_t)value);
 }
 
+/* With its NUL byte. */
+static inline void buffer_text(struct buffer *buffer, const char *text)
+{
+    buffer_append(buffer, text, strlen(text) + 1);
+}
+
 /* The size as ULEB128, then the bytes. */
 static inline void buffer_sized(struct buffer *buffer, const void *bytes, size_t size)
 {

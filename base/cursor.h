@@ -40,6 +40,18 @@ static inline struct cursor cursor_part(struct cursor *cursor, uint64_t size)
     return (struct cursor){start, cursor->failed ? 0 : size, cursor->failed};
 }
 
+/* Text that ends with a NUL byte, or NULL if there is no such end. */
+static inline const char *cursor_text(struct cursor *cursor)
+{
+    return (const char *)cursor_take(cursor, strnlen((const char *)cursor->next, cursor->left) + 1);
+}
+
+/* The same, but empty on failure. */
+static inline const char *cursor_text_or_empty(struct cursor *cursor)
+{
+    return cursor_text(cursor) ?: "";
+}
+
 /* An unsigned number of 1 to 8 bytes. */
 static inline uint64_t cursor_number(struct cursor *cursor, size_t size)
 {

@@ -164,12 +164,6 @@ static struct error *apply_sample(struct perf_records *records, struct cursor bo
     return NULL;
 }
 
-/* NULL if it has no end. */
-static const char *read_path(struct cursor *body)
-{
-    return (const char *)cursor_take(body, strnlen((const char *)body->next, body->left) + 1);
-}
-
 static struct error *apply_mapping(struct perf_records *records, struct perf_event_header header,
                                    struct cursor body)
 {
@@ -186,7 +180,7 @@ static struct error *apply_mapping(struct perf_records *records, struct perf_eve
             id = build_id_of(id_bytes, MIN(id_size, PERF_BUILD_ID_BYTES));
         cursor_u64(&body); /* protection and flags */
     }
-    const char *path = read_path(&body);
+    const char *path = cursor_text(&body);
     if (!path)
         return error_new("the record of a mapping is cut short");
     if (!is_code || !*path)
@@ -283,7 +277,7 @@ void perf_records_add_build_id(struct perf_records *records, struct cursor entry
     cursor_u32(&entry); /* the pid */
     const uint8_t *id = cursor_take(&entry, PERF_BUILD_ID_BYTES);
     uint8_t size = (uint8_t)cursor_u32(&entry);
-    const char *path = read_path(&entry);
+    const char *path = cursor_text(&entry);
     if (!id || !path || !*path)
         return;
     struct recording *recording = records->recording;

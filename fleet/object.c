@@ -46,18 +46,11 @@ uint64_t object_table_end(struct cursor start)
     return envelope_size(&format, start);
 }
 
-/* Empty on failure. */
-static const char *take_text(struct cursor *cursor)
-{
-    size_t length = strnlen((const char *)cursor->next, cursor->left);
-    return (const char *)cursor_take(cursor, length + 1) ?: "";
-}
-
 static bool parse_entry(struct cursor *table, struct entry *entry, uint64_t *hosts_allowed)
 {
-    entry->service = take_text(table);
-    entry->labels = take_text(table);
-    entry->path = take_text(table);
+    entry->service = cursor_text_or_empty(table);
+    entry->labels = cursor_text_or_empty(table);
+    entry->path = cursor_text_or_empty(table);
     uint64_t flags = cursor_uleb128(table);
     entry->executable = flags & ENTRY_EXECUTABLE;
     entry->is_pool = flags & ENTRY_POOL;
@@ -72,7 +65,7 @@ static bool parse_entry(struct cursor *table, struct entry *entry, uint64_t *hos
         return false;
     *hosts_allowed -= entry->is_pool ? hosts : 0;
     for (; hosts && !table->failed; hosts--) {
-        struct host_time *host = vector_push(&entry->hosts, {take_text(table)});
+        struct host_time *host = vector_push(&entry->hosts, {cursor_text_or_empty(table)});
         host->cpu_ns = cursor_uleb128(table);
         entry->totals.cpu_ns = saturating_add(entry->totals.cpu_ns, host->cpu_ns);
     }
@@ -82,7 +75,7 @@ static bool parse_entry(struct cursor *table, struct entry *entry, uint64_t *hos
 /* Gives the size of all counts files. */
 static bool parse_table(struct cursor table, struct object *object, uint64_t *size)
 {
-    object->key = take_text(&table);
+    object->key = cursor_text_or_empty(&table);
     for (uint64_t left = cursor_uleb128(&table); left && !table.failed; left--) {
         const uint64_t *id = vector_push(&object->inputs, cursor_u64(&table));
         if (id > object->inputs.items && id[-1] >= *id)
@@ -166,16 +159,11 @@ struct error *entry_encode(struct entry *entry, const struct counts *counts, str
     return NULL;
 }
 
-static void put_text(struct buffer *table, const char *text)
-{
-    buffer_append(table, text, strlen(text) + 1);
-}
-
 static void put_entry(struct buffer *table, const struct entry *entry)
 {
-    put_text(table, entry->service);
-    put_text(table, entry->labels);
-    put_text(table, entry->path);
+    buffer_text(table, entry->service);
+    buffer_text(table, entry->labels);
+    buffer_text(table, entry->path);
     buffer_uleb128(table, (entry->executable ? ENTRY_EXECUTABLE : 0U) |
                               (entry->is_pool ? ENTRY_POOL : 0U));
     buffer_u64(table, entry->start_ns);
@@ -186,7 +174,7 @@ static void put_entry(struct buffer *table, const struct entry *entry)
     buffer_u64(table, entry->checksum);
     buffer_uleb128(table, entry->hosts.count);
     vector_for_each (host, &entry->hosts) {
-        put_text(table, host->name);
+        buffer_text(table, host->name);
         buffer_uleb128(table, host->cpu_ns);
     }
 }
@@ -194,7 +182,7 @@ static void put_entry(struct buffer *table, const struct entry *entry)
 struct error *object_write(const struct object *object, struct buffer *bytes)
 {
     SCOPED(vector_free) struct buffer table = {0};
-    put_text(&table, object->key);
+    buffer_text(&table, object->key);
     buffer_uleb128(&table, object->inputs.count);
     buffer_append(&table, object->inputs.items, object->inputs.count * sizeof(uint64_t));
     size_t hosts = 0;

@@ -39,8 +39,8 @@ static void fail(struct cursor *cursor)
 
 static uint32_t read_string(struct cursor *content, struct string_pool *pool)
 {
-    size_t length = strnlen((const char *)content->next, content->left);
-    const char *text = (const char *)cursor_take(content, length + 1);
+    const char *text = cursor_text_or_empty(content);
+    size_t length = strlen(text);
     if (!length)
         fail(content);
     return content->failed ? 0 : string_pool_add(pool, text, length);

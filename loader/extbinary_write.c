@@ -58,7 +58,7 @@ static struct section names_section(const struct tree *tree, bool hashes_names)
         if (section.flags & NAMES_ARE_HASHED)
             buffer_u64(&section.content, are_hashes ? strtoull(*name, NULL, 10) : name_guid(*name));
         else
-            buffer_append(&section.content, *name, strlen(*name) + 1);
+            buffer_text(&section.content, *name);
     }
     return section;
 }
@@ -68,7 +68,7 @@ static struct section symbols_section(const struct tree *tree)
     struct section section = {SECTION_SYMBOLS};
     SCOPED(vector_free) name_list symbols = sorted_strings(&tree->profile->symbols);
     vector_for_each (symbol, &symbols)
-        buffer_append(&section.content, *symbol, strlen(*symbol) + 1);
+        buffer_text(&section.content, *symbol);
     return section;
 }
 

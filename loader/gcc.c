@@ -55,7 +55,7 @@ static void put_node(struct buffer *content, const struct tree *tree, const stru
 static void put_string(struct buffer *content, const char *text)
 {
     buffer_u32(content, (uint32_t)strlen(text) + 1);
-    buffer_append(content, text, strlen(text) + 1);
+    buffer_text(content, text);
 }
 
 /* Empties `content`. */

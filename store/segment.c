@@ -147,14 +147,6 @@ struct error *segment_reader_open(struct segment_reader *reader, struct segment 
     return segment_reader_next(reader);
 }
 
-/* Text up to a NUL byte; empty on failure. */
-static const char *take_text(struct cursor *cursor)
-{
-    size_t length = strnlen((const char *)cursor->next, cursor->left);
-    const char *text = (const char *)cursor_take(cursor, length + 1);
-    return text ? text : "";
-}
-
 static bool parse_label(struct cursor *index, struct label *label)
 {
     uint64_t id_size = cursor_uleb128(index);
@@ -167,7 +159,7 @@ static bool parse_label(struct cursor *index, struct label *label)
     uint64_t flags = cursor_uleb128(index);
     label->secret = (flags & RECORD_SECRET) != 0;
     label->executable = (flags & RECORD_EXECUTABLE) != 0;
-    label_set_service(label, take_text(index));
+    label_set_service(label, cursor_text_or_empty(index));
     label->process.pid = cursor_uleb128(index);
     label->process.start_ticks = cursor_uleb128(index);
     return true;
@@ -181,7 +173,7 @@ struct error *segment_reader_next(struct segment_reader *reader)
     if (!index->left)
         return NULL;
     bool labelled = parse_label(index, &record->label);
-    record->path = take_text(index);
+    record->path = cursor_text_or_empty(index);
     record->totals.traces = cursor_uleb128(index);
     record->totals.cpu_ns = cursor_uleb128(index);
     record->totals.samples = cursor_uleb128(index);

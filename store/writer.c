@@ -43,7 +43,7 @@ static void index_label(struct buffer *index, const struct label *label)
     buffer_u32(index, label->uid);
     buffer_uleb128(index, (label->secret ? RECORD_SECRET : 0U) |
                               (label->executable ? RECORD_EXECUTABLE : 0U));
-    buffer_append(index, label->service, strlen(label->service) + 1);
+    buffer_text(index, label->service);
     buffer_uleb128(index, label->process.pid);
     buffer_uleb128(index, label->process.start_ticks);
 }
@@ -55,7 +55,7 @@ struct error *segment_writer_copy(struct segment_writer *writer, const struct re
     if (file->count > RECORD_MAX_BYTES || index->count > SEGMENT_MAX_INDEX_BYTES / 2)
         return error_new("cannot write %s: it would pass the limits of a segment", writer->name);
     index_label(index, &record->label);
-    buffer_append(index, record->path, strlen(record->path) + 1);
+    buffer_text(index, record->path);
     buffer_uleb128(index, record->totals.traces);
     buffer_uleb128(index, record->totals.cpu_ns);
     buffer_uleb128(index, record->totals.samples);
