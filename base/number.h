@@ -16,6 +16,13 @@ static inline uint64_t saturating_multiply(uint64_t a, uint64_t b)
     return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
 }
 
+/* Rounded to the nearest, but only 0 gives 0. `factor` must not be negative. */
+static inline uint64_t saturating_scale(uint64_t count, double factor)
+{
+    double product = (double)count * factor + 0.5;
+    return product >= 0x1p64 ? UINT64_MAX : MAX((uint64_t)product, count > 0);
+}
+
 /* `count` times `part` over `whole`, rounded down. `part` must be at most `whole`, which is not 0.
  */
 static inline uint64_t share_of(uint64_t count, uint64_t part, uint64_t whole)

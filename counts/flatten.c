@@ -1,5 +1,7 @@
 #include "counts/flatten.h"
 
+#include "base/number.h"
+
 typedef unsigned __int128 wide;
 
 /* The bytes of code that the part saw run: its weight in a profile, if left unscaled. The sum is
@@ -16,10 +18,7 @@ static wide executed_bytes(const struct counts_part *part)
 /* A factor of 0 leaves the count as it is. */
 static uint64_t scaled(uint64_t count, double factor)
 {
-    if (!(factor > 0))
-        return count;
-    double product = (double)count * factor + 0.5;
-    return product >= 0x1p64 ? UINT64_MAX : MAX((uint64_t)product, 1);
+    return factor > 0 ? saturating_scale(count, factor) : count;
 }
 
 static void add_scaled(struct table *sum, const struct table *pairs, double factor)

@@ -23,18 +23,12 @@ static uint64_t *count_at(const struct table *table, size_t position)
     return (uint64_t *)(entry_at(table, position) + table->key_size);
 }
 
-static uint64_t scaled(uint64_t number, double factor)
-{
-    double product = (double)number * factor + 0.5;
-    return product >= 0x1p64 ? UINT64_MAX : MAX((uint64_t)product, number > 0);
-}
-
 void counts_weigh(struct counts *counts, double factor)
 {
     struct counts weighed = {0};
     vector_for_each (part, &counts->parts) {
-        part->period_ns = scaled(part->period_ns, factor);
-        part->cpu_ns = scaled(part->cpu_ns, factor);
+        part->period_ns = saturating_scale(part->period_ns, factor);
+        part->cpu_ns = saturating_scale(part->cpu_ns, factor);
     }
     counts_add(&weighed, counts); /* which joins parts whose periods have become the same */
     counts_free(counts);
@@ -44,7 +38,7 @@ void counts_weigh(struct counts *counts, double factor)
 static void scale_table(struct table *table, double factor)
 {
     for (size_t i = 0; i < table->count; i++)
-        *count_at(table, i) = scaled(*count_at(table, i), factor);
+        *count_at(table, i) = saturating_scale(*count_at(table, i), factor);
 }
 
 void counts_scale(struct counts *counts, double factor)

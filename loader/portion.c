@@ -73,7 +73,7 @@ double share_of_branch(struct share share, struct address_pair branch)
 
 uint64_t count_times(uint64_t count, double fraction)
 {
-    if (!count || fraction >= 1)
+    if (fraction >= 1)
         return count;
-    return fraction > 0 ? MAX(1, (uint64_t)((double)count * fraction + 0.5)) : 0;
+    return fraction > 0 ? saturating_scale(count, fraction) : 0;
 }
