@@ -45,17 +45,7 @@ static struct error *malformed(const struct reader *reader, const char *what, co
 /* The rest of the bracket holds "<BUILD ID>", or else the device and inode. */
 static struct build_id scan_build_id(const char *text)
 {
-    struct build_id id = {0};
-    if (!scan_literal(&text, " <"))
-        return id;
-    for (; id.size < BUILD_ID_MAX && text[0] && text[1]; text += 2) {
-        const char digits[] = {text[0], text[1], '\0'}, *next = digits;
-        uint64_t byte;
-        if (!scan_hex(&next, &byte) || *next)
-            break;
-        id.bytes[id.size++] = (uint8_t)byte;
-    }
-    return id;
+    return scan_literal(&text, " <") ? build_id_scan(&text) : (struct build_id){0};
 }
 
 /* " 12/12: [0x400000(0x1000) @ 0 08:01 55 0]: r-xp /bin/a". The older kind has "x" or "r". */

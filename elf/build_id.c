@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/scan.h"
+
 struct build_id_text build_id_hex(const struct build_id *id)
 {
     struct build_id_text hex = {0};
@@ -22,6 +24,19 @@ struct build_id build_id_of(const void *bytes, size_t size)
 {
     struct build_id id = {.size = (uint8_t)MIN(size, BUILD_ID_MAX)};
     memcpy(id.bytes, bytes, id.size);
+    return id;
+}
+
+struct build_id build_id_scan(const char **text)
+{
+    struct build_id id = {0};
+    for (; id.size < BUILD_ID_MAX && (*text)[0] && (*text)[1]; *text += 2) {
+        const char digits[] = {(*text)[0], (*text)[1], '\0'}, *next = digits;
+        uint64_t byte;
+        if (!scan_hex(&next, &byte) || *next)
+            break;
+        id.bytes[id.size++] = (uint8_t)byte;
+    }
     return id;
 }
 

@@ -23,5 +23,8 @@ bool build_id_equal(const struct build_id *a, const struct build_id *b);
 /* Keeps the first BUILD_ID_MAX bytes. */
 struct build_id build_id_of(const void *bytes, size_t size);
 
+/* Reads up to BUILD_ID_MAX pairs of hex digits in either case, and moves `*text` past them. */
+struct build_id build_id_scan(const char **text);
+
 /* Sets `id` if `notes`, which may be NULL, hold a build id. */
 void build_id_from_notes(Elf_Data *notes, struct build_id *id);

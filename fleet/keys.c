@@ -42,13 +42,12 @@ static bool scan_day(const char **text, uint32_t *day)
     return scan_literal(text, "/");
 }
 
+/* Keys have them in lower case only. */
 static bool scan_build(const char **text, struct build_id *build)
 {
-    *build = (struct build_id){0};
-    for (size_t left = strspn(*text, "0123456789abcdef") / 2; left && build->size < BUILD_ID_MAX;
-         left--, *text += 2)
-        build->bytes[build->size++] = (uint8_t)strtoul((char[]){**text, (*text)[1], 0}, NULL, 16);
-    return build->size;
+    size_t lower_case_bytes = strspn(*text, "0123456789abcdef") / 2;
+    *build = build_id_scan(text);
+    return build->size && build->size <= lower_case_bytes;
 }
 
 char *build_folder(const struct build_id *build)
