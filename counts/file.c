@@ -104,12 +104,20 @@ static struct error *damaged(const char *cause)
     return error_cure(error, "Copy or record them again.");
 }
 
+/* Reads the size of a list, and takes it from what all lists together may have. */
+static struct error *decode_count(struct cursor *content, uint64_t *allowed, uint64_t *count)
+{
+    *count = cursor_uleb128(content);
+    if (*count > *allowed)
+        return too_large();
+    *allowed -= *count;
+    return NULL;
+}
+
 static struct error *decode_pairs(struct cursor *content, struct table *pairs, uint64_t *allowed)
 {
-    uint64_t count = cursor_uleb128(content), from = 0;
-    if (count > *allowed)
-        return too_large();
-    *allowed -= count;
+    uint64_t count, from = 0;
+    TRY(decode_count(content, allowed, &count));
     struct walk walk = walk_start(pairs, count);
     for (uint64_t i = 0; i < count && !content->failed; i++) {
         from += cursor_uleb128(content);
@@ -123,10 +131,8 @@ static struct error *decode_pairs(struct cursor *content, struct table *pairs, u
 static struct error *decode_contexts(struct cursor *content, struct table *contexts,
                                      uint64_t *allowed)
 {
-    uint64_t count = cursor_uleb128(content);
-    if (count > *allowed)
-        return too_large();
-    *allowed -= count;
+    uint64_t count;
+    TRY(decode_count(content, allowed, &count));
     struct context_step step = {0};
     struct walk walk = walk_start(contexts, count);
     for (uint64_t i = 0; i < count && !content->failed; i++) {
