@@ -4,8 +4,8 @@
 
 #include "counts/file.h"
 
-/* A sum with more ranges and branches than this is written out, and another is begun. */
-enum { SUM_MAX_PAIRS = 48 << 10 };
+/* A sum with more entries than this is written out, and another is begun. */
+enum { SUM_MAX_ENTRIES = 48 << 10 };
 
 /* The counts gathered under one label. Most labels occur once, so the first record is only
  * decoded when a second arrives. */
@@ -72,14 +72,6 @@ static struct error *write_sum(struct merge *merge, struct sum *sum)
     return NULL;
 }
 
-static size_t pairs_in(const struct counts *counts)
-{
-    size_t pairs = 0;
-    vector_for_each (part, &counts->parts)
-        pairs += part->ranges.count + part->branches.count;
-    return pairs;
-}
-
 static struct error *add_record(struct merge *merge, const struct segment_reader *input)
 {
     struct record record = input->record;
@@ -112,10 +104,10 @@ struct error *merge_step(struct merge *merge, bool *done)
     struct segment_reader *input = next_input(merge);
     const struct label *label = input ? &input->record.label : NULL;
     if (!label || label_compare(label, &merge->living.first.label) ||
-        pairs_in(&merge->living.counts) > SUM_MAX_PAIRS)
+        counts_entries(&merge->living.counts) > SUM_MAX_ENTRIES)
         TRY(write_sum(merge, &merge->living));
     if (!label || label_compare_without_process(label, &merge->ended.first.label) ||
-        pairs_in(&merge->ended.counts) > SUM_MAX_PAIRS)
+        counts_entries(&merge->ended.counts) > SUM_MAX_ENTRIES)
         TRY(write_sum(merge, &merge->ended));
     *done = !input;
     if (!input)
