@@ -10,8 +10,8 @@
 #include <xxhash.h>
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "fleet/aws.h"
-#include "fleet/directory.h"
 
 enum { NAME_DIGITS = 32, BLOCK_BYTES = 4096 };
 

@@ -1,16 +1,14 @@
 #include "fleet/directory.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/files.h"
 #include "base/output.h"
 
 /* No key has as many parts, so deeper folders are listed as foreign objects and no link loops. */
 enum { MAX_DEPTH = 4 };
-
-DEFINE_GUARD(DIR *, closedir)
 
 static char *path_of(const struct bucket *bucket, const char *key)
 {
@@ -53,16 +51,6 @@ static struct error *list(struct bucket *bucket, const struct list_query *query,
     return walk(bucket, query, query->prefix, 0, found);
 }
 
-bool read_start(int fd, uint64_t size, struct buffer *bytes)
-{
-    bytes->count = 0;
-    vector_reserve(bytes, size);
-    for (ssize_t got = 1; got && bytes->count < size; bytes->count += (size_t)got)
-        if ((got = read(fd, bytes->items + bytes->count, size - bytes->count)) < 0)
-            return false;
-    return true;
-}
-
 static struct error *get(struct bucket *bucket, const struct listed *object, uint64_t size,
                          struct buffer *bytes)
 {
@@ -71,17 +59,6 @@ static struct error *get(struct bucket *bucket, const struct listed *object, uin
     if (fd >= 0 && read_start(fd, size, bytes))
         return NULL;
     return error_system(errno == ESTALE ? ENOENT : errno, "cannot read %s", path);
-}
-
-bool make_parents(const char *path, mode_t mode)
-{
-    auto_free char *copy = string_copy(path);
-    for (char *slash = copy; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        if (mkdir(copy, mode) && errno != EEXIST)
-            return false;
-    }
-    return true;
 }
 
 static struct error *sync_parent(const char *path)

@@ -2,12 +2,7 @@
  * sprofd and rsync are still writing. */
 #pragma once
 
+#include "base/files.h"
 #include "fleet/bucket.h"
 
 MUST_CHECK struct error *directory_open(const char *path, bool create, struct bucket **bucket);
-
-/* Creates the folders that lead to `path`. Sets errno if it fails. */
-bool make_parents(const char *path, mode_t mode);
-
-/* Replaces `bytes` with the file's first `size`, or fewer. Sets errno if it fails. */
-bool read_start(int fd, uint64_t size, struct buffer *bytes);

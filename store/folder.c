@@ -1,12 +1,12 @@
 #include "store/folder.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "base/files.h"
 #include "base/number.h"
 
 /* A daemon that was just killed holds the lock until its last process is gone. */
@@ -17,8 +17,6 @@ struct flush_range {
 };
 
 typedef VECTOR(struct flush_range) range_list;
-
-DEFINE_GUARD(DIR *, closedir)
 
 struct error *folder_lock(const char *path, int *fd)
 {

@@ -1,0 +1,25 @@
+#include "base/files.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+bool make_parents(const char *path, mode_t mode)
+{
+    auto_free char *copy = string_copy(path);
+    for (char *slash = copy; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        if (mkdir(copy, mode) && errno != EEXIST)
+            return false;
+    }
+    return true;
+}
+
+bool read_start(int fd, uint64_t size, struct buffer *bytes)
+{
+    bytes->count = 0;
+    vector_reserve(bytes, size);
+    for (ssize_t got = 1; got && bytes->count < size; bytes->count += (size_t)got)
+        if ((got = read(fd, bytes->items + bytes->count, size - bytes->count)) < 0)
+            return false;
+    return true;
+}

@@ -1,0 +1,16 @@
+/* Small steps on files and folders, for callers that word their own errors. */
+#pragma once
+
+#include <dirent.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/buffer.h"
+
+DEFINE_GUARD(DIR *, closedir)
+
+/* Creates the folders that lead to `path`. Sets errno if it fails. */
+bool make_parents(const char *path, mode_t mode);
+
+/* Replaces `bytes` with the file's first `size`, or fewer. Sets errno if it fails. */
+bool read_start(int fd, uint64_t size, struct buffer *bytes);
