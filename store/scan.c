@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 
-bool filter_matches(const struct filter *filter, const struct label *label)
+static bool filter_matches(const struct filter *filter, const struct label *label)
 {
     return (!filter->one_user || (label->uid == filter->uid && !label->secret)) &&
            (!filter->process.pid || process_id_equal(&filter->process, &label->process)) &&

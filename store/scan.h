@@ -27,8 +27,6 @@ enum scan_result {
     SCAN_ENDED,
 };
 
-bool filter_matches(const struct filter *filter, const struct label *label);
-
 struct scan scan_start(const struct store *store, const struct filter *filter,
                        const struct moment *now);
 

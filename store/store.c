@@ -8,13 +8,6 @@
  * never takes much at once. */
 enum { LARGEST_FILE_DIVISOR = 8, MAX_UNFLUSHED_SEGMENTS = 256 };
 
-static void count_damage(void *context, const struct error *error)
-{
-    struct store *store = context;
-    store->counters.damaged_files++;
-    store->report(store->report_context, error);
-}
-
 /* Zero if upload never ran, or if they cannot be read. */
 static struct marks store_marks(const struct store *store)
 {
@@ -27,10 +20,7 @@ struct error *store_open(int fd, const char *path, const struct store_limits *li
                          damage_reporter *report, void *context, struct store **store)
 {
     SCOPED(store_free_guard) struct store *opened = NEW(struct store);
-    *opened = (struct store){.folder = {fd, path, count_damage, opened},
-                             .limits = *limits,
-                             .report = report,
-                             .report_context = context};
+    *opened = (struct store){.folder = {fd, path, report, context}, .limits = *limits};
     TRY(folder_load(&opened->folder));
     error_free(marks_prepare(&opened->folder)); /* a full disk must not keep the daemon down */
     opened->folder.last_flush = MAX(opened->folder.last_flush, store_marks(opened).claimed);
@@ -236,6 +226,6 @@ void store_set_aside(struct store *store, struct segment *segment, const struct 
         folder_set_aside(&store->folder, segment, cause);
     } else if (segment_list_drop(&store->unflushed, segment)) {
         job_free(TAKE(store->flush));
-        count_damage(store, cause);
+        store->folder.report(store->folder.report_context, cause);
     }
 }

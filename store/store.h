@@ -14,7 +14,7 @@ struct store_limits {
 
 struct store_counters {
     uint64_t flushes, compactions, failed_writes;
-    uint64_t expired_files, damaged_files;
+    uint64_t expired_files;
     uint64_t dropped_batches; /* that could not be flushed and no longer fitted in memory */
 };
 
@@ -24,8 +24,6 @@ struct store {
     struct store_counters counters;
     segment_list unflushed;
     struct job *flush, *compaction;
-    damage_reporter *report;
-    void *report_context;
 };
 
 /* `fd` comes from folder_lock. It and `path` stay the caller's, and must outlive the store. */

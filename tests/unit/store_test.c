@@ -26,12 +26,14 @@ struct fixture {
     int fd;
     struct store *store;
     struct moment now;
+    size_t reports; /* since the store was opened */
     char last_report[512];
 };
 
 static void remember_report(void *context, const struct error *error)
 {
     struct fixture *fixture = context;
+    fixture->reports++;
     snprintf(fixture->last_report, sizeof fixture->last_report, "%s", error->message);
 }
 
@@ -39,6 +41,7 @@ static struct error *reopen(struct fixture *fixture)
 {
     const struct store_limits limits = {1 << 30, 14 * DAY, 1 << 20};
     store_free(TAKE(fixture->store));
+    fixture->reports = 0;
     return store_open(fixture->fd, fixture->path, &limits, remember_report, fixture,
                       &fixture->store);
 }
@@ -316,7 +319,7 @@ TEST(every_flushed_count_is_there_exactly_once_after_200_kills)
                 assert_int_equal(range->count, 4);
             }
         }
-        assert_int_equal(f.store->counters.damaged_files + files_named(&f, "*.partial"), 0);
+        assert_int_equal(f.reports + files_named(&f, "*.partial"), 0);
         *progress = (struct progress){found, found, false};
         pass(&f, 2 * HOUR);
     }
@@ -363,7 +366,7 @@ TEST(damage_to_any_byte_sets_that_file_aside_and_keeps_the_rest)
         flip_byte(&f, name, offset);
         assert_ok(reopen(&f));
         assert_int_equal(all_traces(&f), 1);
-        assert_int_equal(f.store->counters.damaged_files, 1);
+        assert_int_equal(f.reports, 1);
         assert_non_null(strstr(f.last_report, aside));
         assert_int_equal(renameat(f.fd, aside, f.fd, name), 0);
         flip_byte(&f, name, offset);
