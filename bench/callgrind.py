@@ -13,7 +13,7 @@ OPTIONS = ("--tool=callgrind", "--dump-instr=yes", "--dump-line=no", "--collect-
 
 @dataclass
 class Exact:
-    """Within one file, by ELF address. `branches` holds calls and unconditional jumps."""
+    """Within one file, by ELF address. `branches` holds the calls and the jumps that were taken."""
 
     instructions: Counter[int] = field(default_factory=Counter)
     branches: Counter[tuple[int, int]] = field(default_factory=Counter)
@@ -31,10 +31,11 @@ def parse(lines: Iterable[str], binary: Path) -> Exact:
             callee_file = value
         elif key in ("calls", "jump", "jcnd"):
             # The next line gives the branch's own address; a count there includes the callee's.
-            count, target = value.split()
+            # A conditional jump has the counts TAKEN/RUN.
+            counts, target = value.split()
             source = next(lines).split()[0]
-            if key != "jcnd" and file == callee_file == str(binary):
-                exact.branches[int(source, 16), int(target, 16)] += int(count)
+            if file == callee_file == str(binary):
+                exact.branches[int(source, 16), int(target, 16)] += int(counts.split("/")[0])
             callee_file = file
         elif line.startswith("0x") and file == str(binary):
             address, count = line.split()

@@ -9,8 +9,8 @@ from statistics import mean
 from bench.accuracy import PILOT_JOBS, instruction_counts, overlap
 from bench.binaries import code_base, disassemble, function_addresses
 from bench.building import plain_build
-from bench.callgrind import Exact, exact_counts, parse
-from bench.harness import SPROFD, WORK, Command, fresh_folder, run, selected, start
+from bench.callgrind import exact_counts
+from bench.harness import SPROFD, Command, fresh_folder, run, selected, start
 from bench.programs import PROGRAMS, Program
 from bench.recording import Counts, read_unsymbolized, record
 from bench.tables import print_table
@@ -63,18 +63,11 @@ def sample(command: Command, options: tuple[str, ...]) -> tuple[Path, int]:
     return output, record(command, output, "--format", "counts", *options).stats["traces"]
 
 
-def exact_with_conditionals(program: Program, binary: Path) -> Exact:
-    """Reads callgrind's `jcnd=TAKEN/RUN` as a jump that was made TAKEN times."""
-    exact_counts(program.command(binary, program.timed), program.workload_files())
-    with open(WORK / "callgrind" / binary.name / "counts") as lines:
-        return parse((re.sub(r"^jcnd=(\d+)/\d+", r"jump=\1", line) for line in lines), binary)
-
-
 def overlaps(program: Program) -> Iterator[list[float]]:
     """For each sampling, the overlaps of its measured counts, and then of the repaired ones."""
     binary = plain_build(program).binary()
     code = Code(binary)
-    truth = exact_with_conditionals(program, binary)
+    truth = exact_counts(program.command(binary, program.timed), program.workload_files())
     exact = code.split(truth.instructions, truth.branches)
     for options, wanted in SAMPLINGS.values():
         _, pilot = sample(program.command(binary, program.timed, PILOT_JOBS), options)
