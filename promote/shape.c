@@ -10,7 +10,7 @@ struct callee {
     const char *name; /* the tree's, so that its address tells it */
     const struct tree_node *node;
     uint64_t calls;   /* that its counts stand for */
-    uint64_t unmoved; /* those whose counts it can still give up */
+    uint64_t unmoved; /* those whose counts are at no site yet */
 };
 
 struct shaper {
@@ -38,7 +38,7 @@ static struct table find_callees(const struct plan *plan)
         const char *name = plan->tree.names.items[function->name];
         uint64_t calls = MAX(function->head, entry_estimate(function));
         *(struct callee *)table_insert(&callees, &name, NULL) =
-            (struct callee){name, function, calls, calls - count_times(calls, LEAST_OWN_SHARE)};
+            (struct callee){name, function, calls, calls};
     }
     vector_for_each (site, &plan->sites) {
         struct callee *caller = table_find(&callees, &site->function);
@@ -94,6 +94,7 @@ static void remove_flat(struct shaper *shaper, const struct site *site,
 struct move {
     uint32_t from, to; /* nodes */
     uint64_t part, whole;
+    uint64_t lost; /* of the part: the callee keeps a copy of the last few calls' counts */
 };
 
 static void move_line(struct shaper *shaper, const struct tree_line *line, struct move move)
@@ -102,11 +103,12 @@ static void move_line(struct shaper *shaper, const struct tree_line *line, struc
     uint64_t count = share_of(line->count, move.part, move.whole);
     uint32_t from = profile_add_line(profile, move.from, line->location, 0);
     uint32_t to = profile_add_line(profile, move.to, line->location, count);
-    profile_line_at(profile, from)->count -= count;
+    profile_line_at(profile, from)->count -= share_of(line->count, move.lost, move.whole);
     vector_for_each (target, &line->targets) {
         uint32_t name = name_in_copy(shaper, target->name);
         uint64_t calls = share_of(target->count, move.part, move.whole);
-        take_calls(profile, (struct target_key){from, name}, calls);
+        take_calls(profile, (struct target_key){from, name},
+                   share_of(target->count, move.lost, move.whole));
         if (calls)
             profile_add_target(profile, to, name, calls);
     }
@@ -115,7 +117,8 @@ static void move_line(struct shaper *shaper, const struct tree_line *line, struc
 static void move_counts(struct shaper *shaper, const struct tree_node *node, struct move move)
 {
     uint64_t total = share_of(node->total, move.part, move.whole);
-    profile_node_at(shaper->profile, move.from)->total -= total;
+    profile_node_at(shaper->profile, move.from)->total -=
+        share_of(node->total, move.lost, move.whole);
     struct profile_node *to = profile_node_at(shaper->profile, move.to);
     to->total = saturating_add(to->total, total);
     vector_for_each (line, &node->lines)
@@ -138,12 +141,14 @@ static void nest(struct shaper *shaper, const struct site *site, const struct si
     struct callee *callee = table_find(&shaper->callees, &target->name);
     const struct tree_node *node = callee->node;
     struct move move = {.part = movable_calls(callee, target), .whole = callee->calls};
+    uint64_t kept = MIN(callee->unmoved, count_times(callee->calls, LEAST_OWN_SHARE));
+    move.lost = MIN(move.part, callee->unmoved - kept);
     uint32_t caller = place_caller(shaper, site, share_of(node->total, move.part, move.whole));
     move.from = place_node(shaper, node, PROFILE_NO_PARENT, node->site);
     move.to = place_node(shaper, node, caller, site->location);
     move_counts(shaper, node, move);
     profile_node_at(shaper->profile, move.from)->head -=
-        share_of(node->head, move.part, move.whole);
+        share_of(node->head, move.lost, move.whole);
     callee->unmoved -= move.part;
 }
 

@@ -163,6 +163,15 @@ def test_small_hot_target_is_nested_with_its_share_of_its_counts(site_program, t
     assert "'func1' inlined into 'call' to match profiling context" in said
 
 
+def test_target_keeps_a_profile_of_its_own_and_its_coldest_site_is_nested_too(site_program, tmp_path):
+    more = "func1:64000:6400\n 2: 6400\nmain:9:1\n 2: 9\n 3: call:500\n  2: 50 func1:50\n"
+    profile = site_profile(tmp_path, "func1:6350", more)
+    shaped = parse(sprofd("promote", "--binary", site_program, "-o", "-", profile).stdout)
+    callers = [shaped["call"], shaped["main"].inlinees["3", "call"]]
+    assert [each.inlinees["2", "func1"].lines for each in callers] == [{"2": 6350}, {"2": 50}]
+    assert (shaped["func1"].head, shaped["func1"].lines) == (100, {"2": 100})
+
+
 def test_tail_call_through_a_pointer_is_an_indirect_jump(tmp_path):
     source = write(tmp_path / "tail.c", SITE.read_text().replace("(value) + 1", "(value)"))
     program = build(tmp_path / "tail", source)
