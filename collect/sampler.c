@@ -1,9 +1,9 @@
 #include "collect/sampler.h"
 
-#include <dirent.h>
 #include <errno.h>
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/number.h"
 #include "collect/trial.h"
 
@@ -105,8 +105,6 @@ static struct error *left_alone(pid_t pid)
     return error_cure(error_new("process %d runs in real time or on isolated CPUs", pid),
                       "Add --real-time to sample it all the same.");
 }
-
-DEFINE_GUARD(DIR *, closedir)
 
 struct error *sampler_watch_process(struct sampler *sampler, pid_t pid)
 {

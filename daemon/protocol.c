@@ -108,11 +108,8 @@ bool record_from_json(json_t *json, struct record *record, struct buffer *file)
 
 bool build_id_from_hex(const char *hex, struct build_id *id)
 {
-    size_t length = strlen(hex);
-    if (length % 2 || length / 2 > BUILD_ID_MAX || hex[strspn(hex, "0123456789abcdefABCDEF")])
-        return false;
-    *id = (struct build_id){.size = (uint8_t)(length / 2)};
-    for (size_t i = 0; i < id->size; i++)
-        id->bytes[i] = (uint8_t)strtoul((char[]){hex[2 * i], hex[2 * i + 1], 0}, NULL, 16);
-    return true;
+    struct build_id scanned = build_id_scan(&hex);
+    if (!*hex)
+        *id = scanned;
+    return !*hex;
 }

@@ -2,7 +2,6 @@
  * sprofd and rsync are still writing. */
 #pragma once
 
-#include "base/files.h"
 #include "fleet/bucket.h"
 
 MUST_CHECK struct error *directory_open(const char *path, bool create, struct bucket **bucket);

@@ -4,8 +4,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/files.h"
 #include "base/number.h"
-#include "fleet/directory.h"
 #include "fleet/keys.h"
 
 /* The hashes of the index keys that the last upload needed. With it, a host writes each once a day

@@ -154,19 +154,3 @@ void sites_free(site_list *sites)
     }
     vector_free(sites);
 }
-
-char *site_label(const struct tree *tree, const struct site *site)
-{
-    struct buffer label = {0};
-    for (size_t i = 0; i < site->path.count; i++) {
-        struct location at =
-            i + 1 < site->path.count ? site->path.items[i + 1]->site : site->location;
-        /* A precision of 0 prints nothing for 0. */
-        auto_free char *part = string_format(
-            "%s%s:%u%s%.0u", i ? " @ " : "", tree->names.items[site->path.items[i]->name],
-            at.offset, at.discriminator ? "." : "", at.discriminator);
-        buffer_append(&label, part, strlen(part));
-    }
-    vector_push(&label, 0);
-    return (char *)label.items;
-}

@@ -50,6 +50,3 @@ uint64_t site_calls(const struct site *site);
 
 /* How often the compiler takes an inlinee to have been entered: the count at its first location. */
 uint64_t entry_estimate(const struct tree_node *node);
-
-/* As `main:2 @ inlinee:3.1`. The caller frees it. */
-char *site_label(const struct tree *tree, const struct site *site);

@@ -144,7 +144,7 @@ static const char *read_link(const struct elf_image *image, const char *name, st
     if (!section)
         return NULL;
     *rest = section->stored;
-    return (const char *)cursor_take(rest, strnlen((const char *)rest->next, rest->left) + 1);
+    return cursor_text(rest);
 }
 
 static struct error *not_found(const struct search *search, struct error *error)

@@ -1,23 +1,17 @@
 /* The content of a counts file, in an envelope with the right checksum, and on to a profile. */
 #include "tests/fuzz/fuzzer.h"
 
-#include <zstd.h>
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
+#include "base/envelope.h"
 #include "counts/file.h"
 #include "loader/symbolize.h"
+#include "promote/shape.h"
 
 static struct buffer enveloped(const uint8_t *content, size_t size)
 {
-    auto_free uint8_t *frame = memory_new(ZSTD_compressBound(size), 1);
-    size_t frame_size = ZSTD_compress(frame, ZSTD_compressBound(size), content, size, 1);
+    const struct envelope_format format = {"\x89sprofd\n", COUNTS_FILE_VERSION, 1};
     struct buffer file = {0};
-    buffer_append(&file, "\x89sprofd\n", 8);
-    buffer_u32(&file, COUNTS_FILE_VERSION);
-    buffer_u32(&file, (uint32_t)frame_size);
-    buffer_append(&file, frame, frame_size);
-    buffer_u64(&file, XXH3_64bits(file.items, file.count));
+    if (envelope_append(&format, &(struct buffer){(uint8_t *)content, size}, "counts", &file))
+        abort();
     return file;
 }
 
@@ -35,7 +29,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     SCOPED(flat_counts_free) struct flat_counts flat = counts_flatten(&counts);
     SCOPED(profile_free) struct profile profile = profile_new();
     struct symbolize_notes notes;
-    if (symbolize(symbolizer, &flat, (struct symbolize_options){size % 2, true}, &profile, &notes))
+    SCOPED(context_list_free) struct context_list contexts = counts_flatten_contexts(&counts);
+    struct symbolize_options options = {size % 2, true, .contexts = contexts};
+    if (symbolize(symbolizer, &flat, options, &profile, &notes) ||
+        shape_sampled(&profile, symbolizer, &flat))
         abort();
     return 0;
 }
