@@ -125,7 +125,7 @@ void builds_report(const struct emit_options *options, const struct counts *coun
         : shortfall <= 1
             ? string_copy(": enough")
             : string_format(": too few; sample about %.0f times as long", shortfall + 0.5);
-    say("%" PRIu64 " %s traces of %s, from %.1f s of CPU time%s", counts_traces(counts),
+    say("%" PRIu64 " %s samples of %s, from %.1f s of CPU time%s", counts_traces(counts),
         main_source(counts), path, (double)counts_cpu_ns(counts) / (double)SECOND, verdict);
     const char *compiler = summary->for_rustc ? "--compiler rustc " : "";
     if (!options->output || !strcmp(options->output, "-")) {

@@ -107,7 +107,7 @@ static void review(struct sampling *sampling, uint64_t elapsed_ns, uint64_t dura
     if (!isatty(STDERR_FILENO) || elapsed_ns < SECOND / 2)
         return;
     /* The cursor goes back to the start, so that the command's own output replaces the line. */
-    fprintf(stderr, "\033[Ksprofd: %" PRIu64 " traces in %" PRIu64, statistics->traces,
+    fprintf(stderr, "\033[Ksprofd: %" PRIu64 " samples in %" PRIu64, statistics->traces,
             elapsed_ns / SECOND);
     if (duration_ns)
         fprintf(stderr, " of %.0f", (double)duration_ns / (double)SECOND);

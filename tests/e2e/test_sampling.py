@@ -75,7 +75,7 @@ def test_record_gives_the_shares_of_an_indirect_call_and_leaves_the_output_alone
     profile, result = record(shares, ROUNDS)
     assert_right_shares(profile)
     assert result.stdout == run(shares, ROUNDS).stdout
-    assert re.search(r"\d+ (runahead|hardware) traces of .*shares.*: enough\n", result.stderr)
+    assert re.search(r"\d+ (runahead|hardware) samples of .*shares.*: enough\n", result.stderr)
     assert "sprofd flags /" in result.stderr
 
 
@@ -107,7 +107,7 @@ def test_record_works_on_overlayfs(shares, tmp_path):
 
 def test_plain_timer_samples_give_a_profile_without_targets(shares):
     profile, result = record(shares, ROUNDS, options=["--source", "ip"])
-    assert " ip traces" in result.stderr
+    assert " ip samples" in result.stderr
     assert profile["dispatch"].total > 0
     assert not profile["dispatch"].calls
 
