@@ -195,6 +195,7 @@ def test_ctrl_c_writes_what_there_is_and_a_terminal_shows_progress(shares, tmp_p
         target = ["--pid", process.pid] if command == "dump" else ["--", shares, FOREVER]
         pid, terminal = pty.fork()
         if not pid:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell ignores it for jobs in the background
             os.execv(SPROFD, [SPROFD, command, "-o", str(tmp_path / "out"), *map(str, target)])
         shown = b""
         while b"Ctrl-C" not in shown:
