@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <linux/perf_event.h>
 #include <sys/mman.h>
 
@@ -181,7 +182,8 @@ static void replay_recording(const char *name, uint64_t samples, uint64_t record
 {
     skip_without_root();
     const char *folder = getenv("SPROFD_PUBLIC_DATA");
-    auto_free char *path = string_format("%s/perfdata/%s", folder ? folder : "", name);
+    char path[PATH_MAX]; /* a skip jumps past scope guards */
+    snprintf(path, sizeof path, "%s/perfdata/%s", folder ? folder : "", name);
     if (access(path, R_OK))
         skip_because("PUBLIC_DATA names no folder of public test data");
     SCOPED(replay_free) struct replay replay = {0};
