@@ -17,10 +17,23 @@ enum { SPACING_FACTOR = 2 };
 /* Bursts that are this far overdue are not made up for. */
 #define MOST_DELAY_NS SECOND
 
-uint64_t bursts_spacing_ns(const struct sampler *sampler, double budget, uint64_t period_ns)
+/* A wake-up this late has waited for the scheduler. Bursts stop above the first share of such
+ * wake-ups, and go on again below the second. */
+#define LATE_NS MILLISECOND
+#define CROWDED_SHARE 0.05
+#define CALM_SHARE 0.02
+
+/* What a wake-up's weight is multiplied by with each plan. */
+#define FADING 0.9
+
+/* Between the wake-ups that only tell whether the host is still crowded. */
+#define PROBE_NS (200 * MILLISECOND)
+
+uint64_t bursts_spacing_ns(const struct bursts *bursts, double budget, uint64_t period_ns)
 {
+    const struct sampler *sampler = bursts->sampler;
     if (sampler_channels(sampler)->source != SOURCE_RUNAHEAD || budget > LARGEST_BUDGET ||
-        period_ns > LONGEST_PERIOD_NS)
+        period_ns > LONGEST_PERIOD_NS || bursts->is_crowded)
         return 0;
     uint64_t spacing_ns = SPACING_FACTOR * (LONGEST_TICK_NS + sampler_interrupt_ns(sampler));
     spacing_ns = MAX(spacing_ns, shortest_period_ns());
@@ -57,19 +70,41 @@ static void end_if_over(const struct bursts *bursts, struct burst *burst, uint64
     burst->due_ns = burst->planned_ns;
 }
 
+/* One late wake-up proves nothing, however few there have been. */
+static void note_wake(struct bursts *bursts, uint64_t delay_ns)
+{
+    bursts->wakes++;
+    bursts->late_wakes += delay_ns > LATE_NS;
+    bursts->is_crowded =
+        bursts->late_wakes >
+        (bursts->is_crowded ? CALM_SHARE * bursts->wakes : CROWDED_SHARE * bursts->wakes + 1);
+}
+
+static int set_timer(const struct bursts *bursts, uint64_t now_ns)
+{
+    uint64_t next_ns = bursts->is_crowded ? now_ns + PROBE_NS : UINT64_MAX;
+    vector_for_each (burst, &bursts->by_cpu)
+        next_ns = MIN(next_ns, burst->due_ns);
+    sd_event_source_set_time(bursts->timer, next_ns / MICROSECOND + 1);
+    return sd_event_source_set_enabled(bursts->timer,
+                                       next_ns < UINT64_MAX ? SD_EVENT_ONESHOT : SD_EVENT_OFF);
+}
+
 static int on_timer(sd_event_source *source, uint64_t time, void *context)
 {
-    (void)time;
+    (void)source;
     struct bursts *bursts = context;
-    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), next_ns = UINT64_MAX;
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    bool ends_any = false; /* which does no harm when it is late */
     vector_for_each (burst, &bursts->by_cpu) {
-        if (burst->due_ns <= now_ns)
-            (burst->is_on ? end_if_over : begin)(bursts, burst, clock_ns(CLOCK_MONOTONIC));
-        next_ns = MIN(next_ns, burst->due_ns);
+        if (burst->due_ns > now_ns)
+            continue;
+        ends_any |= burst->is_on;
+        (burst->is_on ? end_if_over : begin)(bursts, burst, clock_ns(CLOCK_MONOTONIC));
     }
-    sd_event_source_set_time(source, next_ns / MICROSECOND + 1);
-    return sd_event_source_set_enabled(source,
-                                       bursts->by_cpu.count ? SD_EVENT_ONESHOT : SD_EVENT_OFF);
+    if (!ends_any)
+        note_wake(bursts, now_ns - time * MICROSECOND);
+    return set_timer(bursts, now_ns);
 }
 
 struct error *bursts_start(struct bursts *bursts, sd_event *loop, struct sampler *sampler)
@@ -113,7 +148,9 @@ void bursts_plan(struct bursts *bursts, uint64_t spacing_ns, uint64_t period_ns)
     bursts->period_ns = period_ns;
     follow_cpus(bursts, spacing_ns ? sampler_watched_cpus(bursts->sampler) : (cpu_set_t){0},
                 now_ns);
-    on_timer(bursts->timer, 0, bursts);
+    bursts->wakes *= FADING;
+    bursts->late_wakes *= FADING;
+    set_timer(bursts, now_ns);
 }
 
 void bursts_free(struct bursts *bursts)

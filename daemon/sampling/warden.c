@@ -61,7 +61,7 @@ static void set_pace(struct warden *warden)
 {
     uint64_t period_ns = warden->governor.period_ns;
     uint64_t spacing_ns =
-        is_on_demand(warden) ? 0 : bursts_spacing_ns(warden->sampler, budget_of(warden), period_ns);
+        is_on_demand(warden) ? 0 : bursts_spacing_ns(&warden->bursts, budget_of(warden), period_ns);
     if (spacing_ns)
         sampler_set_bursts(warden->sampler, spacing_ns, period_ns);
     else

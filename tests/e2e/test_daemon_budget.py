@@ -10,6 +10,7 @@ from daemons import QUICK, Daemon, needs_cgroups, program, wait_until
 
 pytestmark = needs_cgroups
 
+BURSTS = "[budget]\ncpu = 2%\n"
 LONG_NAME = "vault-" + "x" * 150
 
 
@@ -91,16 +92,39 @@ def test_a_well_sampled_build_makes_way_for_a_new_one_and_keeps_its_true_time():
     assert rates["young"] > 2 * rates["veteran"]
 
 
+def counted_share_of(daemon, milliseconds):
+    """The part of a program's CPU time that the daemon counts for it."""
+    before = daemon.builds()["bursty"]["cpu_seconds"]
+    daemon.spawn(program("bursty"), milliseconds).wait()
+    return (daemon.builds()["bursty"]["cpu_seconds"] - before) / (milliseconds / 1000)
+
+
+def start_bursts(daemon):
+    start_running_ahead(daemon)
+    daemon.spawn(program("bursty"))
+    daemon.await_samples("bursty")
+    daemon.end_children()
+
+
 def test_bursts_stand_for_the_cpu_time_that_was_used():
-    with Daemon("[budget]\ncpu = 2%\n") as daemon:
-        start_running_ahead(daemon)
-        daemon.spawn(program("bursty"))
-        daemon.await_samples("bursty")
-        daemon.end_children()
-        before = daemon.builds()["bursty"]["cpu_seconds"]
-        began = time.monotonic()
-        daemon.spawn(program("bursty"), 6000).wait()
-        had_a_cpu = time.monotonic() - began < 6.6
-        ratio = (daemon.builds()["bursty"]["cpu_seconds"] - before) / 6
-    # Where CPUs are short, the scheduler has a say in when a burst begins, and in who runs then.
-    assert 0.7 < ratio < 1.3 if had_a_cpu else 0.25 < ratio < 4
+    with Daemon(BURSTS) as daemon:
+        start_bursts(daemon)
+        assert counted_share_of(daemon, 6000) == pytest.approx(1, abs=0.35)
+
+
+@pytest.fixture
+def one_cpu():
+    cpus = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cpus)})
+    yield
+    os.sched_setaffinity(0, cpus)
+
+
+def test_a_program_gets_its_true_time_while_the_daemon_waits_for_a_cpu(one_cpu):
+    """Each session is a group to the scheduler, so the program tends to run right after the daemon."""
+    with Daemon(BURSTS) as daemon:
+        start_bursts(daemon)
+        for _ in range(3):
+            daemon.spawn(program("rival"), start_new_session=True)
+        daemon.spawn(program("bursty"), 500).wait()
+        assert counted_share_of(daemon, 1000) == pytest.approx(1, abs=0.3)
