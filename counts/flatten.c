@@ -4,14 +4,20 @@
 
 typedef unsigned __int128 wide;
 
-/* The sum is exact, so that the order of the ranges cannot show in the result. */
-wide executed_bytes(const struct counts_part *part)
+wide executed_bytes(struct pair_list ranges)
 {
     wide bytes = 0;
-    table_for_each (const struct pair_count, range, &part->ranges)
-        if (range->pair.from <= range->pair.to)
-            bytes += (wide)range->count * range_bytes(range->pair);
+    vector_for_each (range, &ranges)
+        bytes += (wide)range->count * range_bytes(range->pair);
     return bytes;
+}
+
+bool are_timer_samples(struct pair_list ranges, size_t branches)
+{
+    vector_for_each (range, &ranges)
+        if (range->pair.from != range->pair.to)
+            return false;
+    return !branches;
 }
 
 /* A factor of 0 leaves the count as it is. */
@@ -32,13 +38,13 @@ static double *factors_of(const struct counts *counts)
 {
     wide all_bytes = 0, all_cpu_ns = 0;
     vector_for_each (part, &counts->parts) {
-        wide bytes = part->cpu_ns ? executed_bytes(part) : 0;
+        wide bytes = part->cpu_ns ? executed_bytes(ranges_of(part)) : 0;
         all_bytes += bytes;
         all_cpu_ns += bytes ? part->cpu_ns : 0;
     }
     double *factors = memory_new(counts->parts.count + 1, sizeof *factors);
     vector_for_each (part, &counts->parts) {
-        wide bytes = part->cpu_ns ? executed_bytes(part) : 0;
+        wide bytes = part->cpu_ns ? executed_bytes(ranges_of(part)) : 0;
         if (bytes && bytes != all_bytes)
             factors[part - counts->parts.items] =
                 (double)part->cpu_ns / (double)all_cpu_ns * (double)all_bytes / (double)bytes;
@@ -63,15 +69,6 @@ struct flat_counts counts_flatten(const struct counts *counts)
     return (struct flat_counts){{counts_sorted(&ranges), ranges.count},
                                 {counts_sorted(&branches), branches.count},
                                 {counts_sorted_contexts(&contexts), contexts.count}};
-}
-
-double flat_counts_bytes(const struct flat_counts *flat)
-{
-    double bytes = 0;
-    vector_for_each (range, &flat->ranges)
-        if (range->pair.from <= range->pair.to)
-            bytes += (double)range->count * (double)range_bytes(range->pair);
-    return bytes;
 }
 
 static void scale_list(struct pair_list *pairs, double factor)
@@ -111,12 +108,4 @@ void flat_counts_free(struct flat_counts *flat)
     free(flat->branches.items);
     free(flat->contexts.items);
     *flat = (struct flat_counts){0};
-}
-
-bool flat_counts_are_timer_samples(const struct flat_counts *flat)
-{
-    vector_for_each (range, &flat->ranges)
-        if (range->pair.from != range->pair.to)
-            return false;
-    return !flat->branches.count;
 }

@@ -16,12 +16,7 @@ struct amount {
 
 static bool is_timer_part(const struct counts_part *part)
 {
-    if (part->branches.count)
-        return false;
-    table_for_each (const struct pair_count, range, &part->ranges)
-        if (range->pair.from != range->pair.to)
-            return false;
-    return true;
+    return are_timer_samples(ranges_of(part), part->branches.count);
 }
 
 bool counts_have_branches(const struct counts *counts)
@@ -39,7 +34,7 @@ static void add_amount(struct amount *sum, const struct counts_part *part)
         ranges += (double)range->count;
     if (ranges == 0)
         return;
-    sum->bytes += (double)executed_bytes(part);
+    sum->bytes += (double)executed_bytes(ranges_of(part));
     sum->traces += part->traces          ? (double)part->traces
                    : is_timer_part(part) ? ranges
                                          : ranges / RANGES_PER_TRACE;
@@ -61,6 +56,8 @@ static double timer_share(const struct amount *timer, const struct amount *trace
 
 double counts_split_timer_samples(struct counts *counts, struct counts *timer)
 {
+    if (counts->parts.count < 2)
+        return 0;
     struct amount timed = {0}, traced = {0};
     vector_for_each (part, &counts->parts)
         add_amount(is_timer_part(part) ? &timed : &traced, part);
@@ -79,6 +76,8 @@ double counts_split_timer_samples(struct counts *counts, struct counts *timer)
 
 void counts_limit_unknown_rate(struct counts *counts, double ratio)
 {
+    if (counts->parts.count < 2)
+        return;
     struct amount known = {0}, unknown = {0};
     vector_for_each (part, &counts->parts)
         add_amount(part->cpu_ns ? &known : &unknown, part);

@@ -8,8 +8,6 @@
 #include "base/proc.h"
 #include "store/label.h"
 
-enum { MAX_DESCENDANTS = 255 };
-
 struct process {
     struct process_id id;
     uid_t uid;

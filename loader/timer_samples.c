@@ -65,7 +65,8 @@ double keep_better_source(struct functions *functions, struct flat_counts *trace
 
 double add_timer_samples(struct flat_counts *traced, const struct flat_counts *timer, double share)
 {
-    double traced_bytes = flat_counts_bytes(traced), timer_bytes = flat_counts_bytes(timer);
+    double traced_bytes = (double)executed_bytes(traced->ranges);
+    double timer_bytes = (double)executed_bytes(timer->ranges);
     if (timer_bytes == 0)
         return 1;
     double factor = traced_bytes > 0 ? traced_bytes * share / (1 - share) / timer_bytes : 1;

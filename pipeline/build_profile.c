@@ -100,7 +100,7 @@ struct error *flatten_build(const struct pipeline_options *options, struct sampl
     made->flat = flatten(build, &build->counts);
     if (!made->flat.ranges.count && !made->flat.branches.count)
         return no_samples_in(build->file->path);
-    made->is_from_timer = flat_counts_are_timer_samples(&made->flat);
+    made->is_from_timer = are_timer_samples(made->flat.ranges, made->flat.branches.count);
     if (!options->raw && options_format(options)->material >= FROM_FUNCTIONS &&
         code_may_have_stubs(build->file)) {
         TRY(need_symbolizer(options, build, made));

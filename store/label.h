@@ -12,6 +12,9 @@ struct process_id {
     uint64_t pid;
 };
 
+/* Of one process, that a query can name. */
+enum { MAX_DESCENDANTS = 255 };
+
 /* Who decided that a process runs, and under which name. Stored in files: never renumber. */
 enum run_by {
     RUN_BY_OTHER,  /* root, or a container of the system; also all that version 1 has stored */

@@ -4,14 +4,12 @@
 
 #include "store/store.h"
 
-enum { FILTER_MAX_DESCENDANTS = 255 };
-
 /* A zeroed filter matches everything. */
 struct filter {
     struct build_id build_id;
     struct process_id process; /* of this boot */
     struct {
-        struct process_id items[FILTER_MAX_DESCENDANTS];
+        struct process_id items[MAX_DESCENDANTS];
         size_t count;
     } descendants;      /* of that process, which match as it does */
     bool with_children; /* the children of any of these match too */

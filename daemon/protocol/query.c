@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "base/proc.h"
+#include "collect/process.h"
 #include "counts/outside.h"
 #include "daemon/protocol/build_totals.h"
 
@@ -14,21 +15,30 @@ static struct elf_file *open_within(pid_t pid, const char *path, const struct bu
     return open_if_build(inside, id);
 }
 
-/* For a build whose path the daemon withholds: the one at which a process has it mapped, or NULL.
- */
-static char *find_path(const struct query *query, const struct build_id *id)
+static void lend_path(void *context, const struct elf_file *file, bool is_executable)
 {
-    for (size_t i = 0; i < query->processes; i++) {
-        auto_free char *maps = proc_read(proc_live_thread(query->pids[i]), "maps", NULL);
-        for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
-            const char *path = strstr(line, " r-xp ") ? strchr(line, '/') : NULL;
-            SCOPED(elf_file_free_guard)
-            struct elf_file *file = path ? open_within(query->pids[i], path, id) : NULL;
-            if (file)
-                return string_copy(path);
-        }
+    (void)is_executable;
+    build_total_list *totals = context;
+    vector_for_each (total, totals) {
+        if (total->path)
+            continue;
+        auto_error struct error *mismatch = check_same_build(&total->id, file);
+        total->path = mismatch ? NULL : string_copy(file->path);
     }
-    return NULL;
+}
+
+/* A path that the daemon withholds becomes the one at which a process has the build mapped, or
+ * NULL. */
+static void find_withheld_paths(const struct query *query, build_total_list *totals)
+{
+    bool lacks_any = false;
+    vector_for_each (total, totals) {
+        if (!*total->path)
+            free(TAKE(total->path));
+        lacks_any |= !total->path;
+    }
+    for (size_t i = 0; lacks_any && i < query->processes; i++)
+        process_for_each_file(query->pids[i], lend_path, totals);
 }
 
 /* Within the processes' roots first, if there are any. */
@@ -42,10 +52,6 @@ static struct elf_file *find_file(const struct query *query, const struct sample
 
 static void add_total(const struct query *query, struct build_total *total, build_list *builds)
 {
-    if (!*total->path) {
-        free(total->path);
-        total->path = find_path(query, &total->id);
-    }
     builds_add_totals(builds, &(struct sampled_build){
                                   total->id, total->path, .is_executable = total->executable,
                                   .traces = total->totals.traces, .cpu_ns = total->totals.cpu_ns});
@@ -67,6 +73,7 @@ static struct error *call(const struct query *query, const struct client_call *r
 {
     SCOPED(build_totals_free) build_total_list totals = {0};
     TRY(build_totals_fetch(request, &totals));
+    find_withheld_paths(query, &totals);
     vector_for_each (total, &totals)
         add_total(query, total, builds);
     return NULL;

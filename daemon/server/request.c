@@ -194,7 +194,7 @@ static void on_process(struct request *request, const struct process_tree *tree)
     struct filter *filter = &request->query.filter;
     filter->process = tree->root.id;
     filter->with_children = request->query.with_children;
-    filter->descendants.count = MIN(tree->count, ARRAY_SIZE(filter->descendants.items));
+    filter->descendants.count = tree->count;
     memcpy(filter->descendants.items, tree->descendants,
            filter->descendants.count * sizeof *tree->descendants);
     drain(request);

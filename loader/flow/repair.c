@@ -43,7 +43,7 @@ static uint64_t sum_of(const struct pair_list *pairs)
 bool repair_helps(const struct flat_counts *flat)
 {
     uint64_t ranges = sum_of(&flat->ranges);
-    return flat_counts_are_timer_samples(flat)
+    return are_timer_samples(flat->ranges, flat->branches.count)
                ? ranges < MOST_TIMER_SAMPLES
                : MAX(ranges, sum_of(&flat->branches)) < ENOUGH_BRANCHES;
 }
@@ -197,7 +197,7 @@ static void replace(struct pair_list *list, struct table *pairs)
 
 uint64_t repair_flow(struct symbolizer *symbolizer, struct flat_counts *flat)
 {
-    bool is_timer = flat_counts_are_timer_samples(flat);
+    bool is_timer = are_timer_samples(flat->ranges, flat->branches.count);
     struct repair repair = {is_timer,
                             is_timer ? TIMER_SCALE : 1,
                             graph_new(symbolizer, flat),
