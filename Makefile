@@ -3,8 +3,12 @@
 # make install  installs under PREFIX, within DESTDIR
 # Each folder with more to build has a rules.mk.
 
-VERSION := 0.1.0
-CLANG ?= clang-19
+VERSION := 0.2.0
+# The kernel programs need clang, whatever CC is. Debian's names end in the version.
+on_path = $(notdir $(wildcard $(addsuffix /$1,$(subst :, ,$(PATH)))))
+CLANG ?= $(firstword $(call on_path,clang-19) $(call on_path,clang) \
+                     $(lastword $(sort $(call on_path,clang-[1-9][0-9]))) clang)
+PKG_CONFIG ?= pkg-config
 PREFIX ?= /usr/local
 PYTHON ?= /usr/bin/python3
 ifeq ($(origin CC),default)
@@ -12,27 +16,41 @@ CC := $(CLANG)
 endif
 MAKEFLAGS += --no-builtin-rules -j$(shell nproc)
 
+HOST_ARCHITECTURE := $(shell uname -m)
 BUILD ?= build$(if $(SANITIZE),/sanitize)
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
             -Wimplicit-fallthrough -Wno-missing-field-initializers
 LANGUAGE := -std=gnu17 -D_GNU_SOURCE -DSPROFD_VERSION='"$(VERSION)"' -iquote . -isystem $(BUILD)/generated
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) $(CPPFLAGS) $(INCLUDES) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
-LIBRARIES := -lbpf -lelf -lzstd -lsystemd -ldwarf -ldeflate -lZydis -lmd -ljansson
-LIBRARIES += -linih -lcap -lseccomp -lresolv
+
+# Libraries, by pkg-config's names for them. sprofd loads libcurl and libdebuginfod when it needs them.
+LINKED := libbpf libelf libzstd libdeflate libsystemd libmd jansson inih libcap libseccomp expat
+HEADERS_ONLY := libcurl libdebuginfod libxxhash
+pkg_config = $(shell $(if $(SYSROOT),PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) PKG_CONFIG_PATH= \
+    PKG_CONFIG_LIBDIR=$(SYSROOT)/usr/lib/$(HOST_ARCHITECTURE)-linux-gnu/pkgconfig) $(PKG_CONFIG) $1)
+# It knows only the newer releases of these two.
+LINKED += $(foreach name,libdwarf zydis,$(call pkg_config,--exists $(name) && echo $(name)))
+INCLUDES := $(patsubst -I%,-isystem %,$(call pkg_config,--silence-errors --cflags $(LINKED) $(HEADERS_ONLY)))
+LIBRARIES := $(call pkg_config,--silence-errors --libs $(LINKED)) \
+             -ldwarf -lZydis -liberty -lresolv -ldl -lm -pthread
 
 FOLDERS := base elf machine arch counts collect store fleet symbolmap profile loader promote toolchain \
            pipeline optimize report daemon confine cli
 SOURCES := $(sort $(shell find $(FOLDERS) -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
-.PHONY: all install clean
+.PHONY: all libraries install clean
 .DELETE_ON_ERROR:
 all: $(BUILD)/sprofd
 
-$(BUILD)/%.o: %.c
+libraries:
+	$(if $(call pkg_config,--print-errors --exists $(LINKED) $(HEADERS_ONLY) && echo found),, \
+	     $(error libraries are missing: run './setup build', or see docs/install.md))
+
+$(BUILD)/%.o: %.c | libraries
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 

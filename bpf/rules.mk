@@ -1,14 +1,13 @@
 # Each NAME.bpf.c becomes NAME.skel.h, which holds the compiled programs.
 
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
-HOST_ARCHITECTURE := $(shell uname -m)
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu17 -ffreestanding -O2 -g -iquote . \
-             -D__$(HOST_ARCHITECTURE)__ $(addprefix --sysroot=,$(SYSROOT)) \
+             -D__$(HOST_ARCHITECTURE)__ $(addprefix --sysroot=,$(SYSROOT)) $(INCLUDES) \
              -idirafter $(SYSROOT)/usr/include/$(HOST_ARCHITECTURE)-linux-gnu
 BPF_SOURCES := $(wildcard bpf/*.bpf.c tests/bpf/*.bpf.c)
 GENERATED := $(patsubst %.bpf.c,$(BUILD)/generated/%.skel.h,$(BPF_SOURCES))
 
-$(BUILD)/%.bpf.o: %.bpf.c
+$(BUILD)/%.bpf.o: %.bpf.c | libraries
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) $(filter-out -Wmissing-prototypes,$(WARNINGS)) -MMD -MP -MT $@ -c $< -o $@.full
 	$(BPFTOOL) gen object $@ $@.full

@@ -1,7 +1,6 @@
 #include "collect/child.h"
 
 #include <errno.h>
-#include <sys/pidfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 

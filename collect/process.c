@@ -1,7 +1,6 @@
 #include "collect/process.h"
 
 #include <errno.h>
-#include <sys/pidfd.h>
 
 #include "base/regular_file.h"
 #include "collect/mapped_file.h"

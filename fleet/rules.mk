@@ -2,8 +2,6 @@
 # make test-libcurl   tests requests with conda-forge's libcurl, by default in Debian 13's version
 # libcurl is not linked: fleet/s3/http.c loads it.
 
-LIBRARIES += -lexpat
-
 .PHONY: seaweedfs
 seaweedfs: build/seaweedfs/bin/weed
 build/seaweedfs/bin/weed:

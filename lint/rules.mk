@@ -14,7 +14,7 @@ LINT_PYTHON := $(filter-out tests/%,$(call sources_named,*.py))
 LINT_SHELL := setup .ci/run $(call sources_named,*.sh)
 LINT := $(BUILD)/lint
 
-LINT_FLAGS = $(LANGUAGE) $(CPPFLAGS) -isystem lint/include
+LINT_FLAGS = $(LANGUAGE) $(CPPFLAGS) $(INCLUDES) -isystem lint/include
 LINT_WARNINGS = $(WARNINGS) -Werror
 $(LINT)/%.bpf.c.tidy: LINT_FLAGS = -target bpf $(BPF_FLAGS)
 $(LINT)/%.bpf.c.tidy: LINT_WARNINGS = -Wall -Werror

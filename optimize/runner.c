@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
-#include <sys/pidfd.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -73,7 +72,7 @@ static struct error *outcome(int code, int status)
     struct error *error =
         code == EINTR         ? error_new("was interrupted")
         : code                ? error_new("ran out of time")
-        : WIFSIGNALED(status) ? error_new("was killed by SIG%s", sigabbrev_np(WTERMSIG(status)))
+        : WIFSIGNALED(status) ? error_new("was killed (%s)", strsignal(WTERMSIG(status)))
         : WEXITSTATUS(status) ? error_new("exited with status %d", WEXITSTATUS(status))
                               : NULL;
     if (error)

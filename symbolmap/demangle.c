@@ -3,10 +3,8 @@
 #include <setjmp.h>
 
 #include "base/vector.h"
+#include "symbolmap/libiberty.h"
 #include "symbolmap/names.h"
-
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
 
 /* Each back reference in a mangled name can double its length. */
 enum { MAX_LENGTH = 16 << 10 };

@@ -1,11 +1,11 @@
 #include "symbolmap/gcc_names.h"
 
 #include <ctype.h>
-#include <libiberty/demangle.h>
 
 #include "base/search.h"
 #include "symbolmap/demangle.h"
 #include "symbolmap/dwarf/qualified_name.h"
+#include "symbolmap/libiberty.h"
 #include "symbolmap/names.h"
 
 /* From this release on, gcc matches a profile's inlinees with the calls in the source, before it

@@ -1,8 +1,6 @@
 # make test-libdwarf   builds against the current libdwarf, and runs the tests that read DWARF
 # It is installed from conda-forge with micromamba, unless LIBDWARF_PREFIX names one that you have.
 
-LIBRARIES += -liberty
-
 LIBDWARF_PREFIX ?= build/libdwarf/prefix
 LIBDWARF_ONLY := $(abspath build/libdwarf/only)
 

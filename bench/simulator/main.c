@@ -6,7 +6,6 @@
  */
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/pidfd.h>
 
 #include "bench/simulator/history.h"
 #include "bench/simulator/population.h"

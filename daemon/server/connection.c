@@ -1,7 +1,6 @@
 #include "daemon/server/connection.h"
 
 #include <errno.h>
-#include <sys/pidfd.h>
 #include <sys/socket.h>
 
 #include "daemon/protocol/descriptors.h"

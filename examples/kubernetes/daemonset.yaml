@@ -41,7 +41,7 @@ spec:
       terminationGracePeriodSeconds: 120
       containers:
         - name: sample
-          image: sprofd:0.1.0
+          image: sprofd:0.2.0
           args: [run, --config, /config/sprofd.conf]
           securityContext:
             readOnlyRootFilesystem: true
@@ -62,7 +62,7 @@ spec:
       initContainers:
         - name: upload
           restartPolicy: Always
-          image: sprofd:0.1.0
+          image: sprofd:0.2.0
           args: [upload, --config, /config/sprofd.conf, --every, 1h, --host, $(NODE)]
           env:
             - {name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}

@@ -8,7 +8,9 @@
 #include "base/number.h"
 #include "fleet/s3/signature.h"
 
-#define CURL_SONAME "libcurl.so.4"
+#ifndef CURL_LIBRARY /* the downloads have their own */
+#define CURL_LIBRARY "libcurl.so.4"
+#endif
 
 enum { CONNECT_SECONDS = 10, STALL_SECONDS = 30, MAX_ERROR_BYTES = 1 << 16 };
 
@@ -33,10 +35,12 @@ struct error *http_load(void)
 {
     if (curl.free)
         return NULL;
-    void *library = dlopen(CURL_SONAME, RTLD_NOW);
+    void *library = dlopen(CURL_LIBRARY, RTLD_NOW);
 #define FIND_FUNCTION(name) &&(curl.name = (__typeof__(curl.name))dlsym(library, "curl_" #name))
     if (!(library FOR_EACH_FUNCTION(FIND_FUNCTION)))
-        return error_cure(error_new("%s", dlerror()), "Install libcurl 7.88 or later.");
+        return error_cure(error_new("%s", dlerror()),
+                          "Keep a download's folders bin and lib together. A build from source "
+                          "needs libcurl 7.88 or later.");
     CURLcode code = curl.global_init(CURL_GLOBAL_DEFAULT);
     return code ? error_new("cannot start libcurl: %s", curl.easy_strerror(code)) : NULL;
 }
@@ -82,6 +86,22 @@ static struct curl_slist *headers_of(const struct http_request *request)
     return headers;
 }
 
+/* A libcurl knows only where the distribution that it was built on keeps them. */
+static void trust_hosts_certificates(CURL *easy)
+{
+    static const char *const bundles[] = {
+        "/etc/ssl/certs/ca-certificates.crt",                /* Debian, Ubuntu, Arch */
+        "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", /* Fedora, RHEL, Amazon Linux */
+        "/etc/ssl/ca-bundle.pem",                            /* SUSE */
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(bundles); i++)
+        if (!access(bundles[i], R_OK)) {
+            curl.easy_setopt(easy, CURLOPT_CAINFO, bundles[i]);
+            curl.easy_setopt(easy, CURLOPT_PROXY_CAINFO, bundles[i]);
+            return;
+        }
+}
+
 static void set_request(struct http *http, const struct http_request *request)
 {
     CURL *easy = http->easy;
@@ -95,6 +115,7 @@ static void set_request(struct http *http, const struct http_request *request)
     curl.easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
     curl.easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl.easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, (long)STALL_SECONDS);
+    trust_hosts_certificates(easy);
     if (request->ca_bundle) {
         curl.easy_setopt(easy, CURLOPT_CAINFO, request->ca_bundle);
         curl.easy_setopt(easy, CURLOPT_CAPATH, NULL);

@@ -24,6 +24,7 @@ RUN = re.compile(
 # The commands that cannot run here, and the file that runs them or else why none does.
 NOT_RUN = {
     r"\./setup|make( test| lint)?$": ".ci/run",
+    r"sudo dnf": "no test has a distribution with dnf",
     r"make bench": "it takes many minutes; tests/e2e/test_bench.py has its parts",
     r"make( &&| build/)": "these run the tests themselves",
     r"make deb|sudo (make|apt) install|sudo systemctl|sudo install .* /etc/": "tests/system/test_package.py",
