@@ -4,7 +4,8 @@ import os
 import signal
 from pathlib import Path
 
-from daemons import Daemon, needs_cgroups, program, wait_until
+import pytest
+from daemons import QUICK, Daemon, needs_cgroups, program, wait_until
 
 pytestmark = needs_cgroups
 
@@ -51,13 +52,33 @@ def test_a_stopped_warden_or_server_is_resumed():
             assert daemon.pid_of(name) == pid
 
 
+def hang(daemon, name):
+    pid, freezer = daemon.pid_of(name), daemon.cgroup / "freezer"
+    freezer.mkdir()
+    (freezer / "cgroup.freeze").write_text("1")
+    (freezer / "cgroup.procs").write_text(str(pid))
+    return Path(f"/proc/{pid}")
+
+
 def test_a_warden_that_hangs_is_replaced():
     with Daemon() as daemon:
         daemon.start().spawn(program("steady"))
-        warden, freezer = daemon.pid_of("warden"), daemon.cgroup / "freezer"
-        freezer.mkdir()
-        (freezer / "cgroup.freeze").write_text("1")
-        (freezer / "cgroup.procs").write_text(str(warden))
-        wait_until(lambda: not Path(f"/proc/{warden}").exists(), 60)
+        warden = hang(daemon, "warden")
+        wait_until(lambda: not warden.exists(), 60)
         assert "has stopped responding" in daemon.log.read_text()
         daemon.await_samples("steady")
+
+
+@pytest.mark.skipif("SPROFD_TEST_EFFORT" not in os.environ, reason="it waits for two minutes")
+def test_a_server_that_hangs_is_replaced_and_flushed_counts_stay():
+    with Daemon(QUICK + "[store]\nflush = 1s\n") as daemon:
+        daemon.start().spawn(program("earlier"), 300).wait()
+        samples = wait_until(lambda: daemon.samples("earlier"))
+        wait_until(lambda: any(daemon.state.glob("*.segment")))
+        server = hang(daemon, "server")
+        daemon.sprofd("status", status=1)
+        wait_until(lambda: not server.exists(), 150)
+        assert "the server hangs" in daemon.log.read_text()
+        daemon.spawn(program("later"))
+        daemon.await_samples("later")
+        assert daemon.samples("earlier") == samples

@@ -226,6 +226,25 @@ TEST(rates_of_one_octave_share_a_part_and_keep_their_weight)
     }
 }
 
+TEST(a_lone_segment_of_version_1_is_rewritten_with_one_record_for_a_label)
+{
+    FIXTURE(f);
+    auto_free char *sample = realpath("tests/data/store-v1-split.segment", NULL);
+    assert_int_equal(symlinkat(sample ?: "missing", f.fd, "0000000001-0000000001.segment"), 0);
+    assert_ok(reopen(&f));
+    assert_int_equal(records_of(&f, (struct filter){.service = "db"}), 2);
+    pass(&f, 2 * HOUR);
+    add(&f, label_of(9, 0, "new", 0), 0, 1);
+    settle(&f);
+    assert_ok(reopen(&f));
+    assert_int_equal(records_of(&f, (struct filter){.service = "db"}), 1);
+    assert_int_equal(f.store->folder.segments.items[0]->version, 2);
+    assert_int_equal(all_traces(&f), 17 + 1);
+    assert_int_equal(traces_of(&f, (struct filter){.service = "db"}), 4);
+    assert_int_equal(traces_of(&f, (struct filter){.one_user = true, .uid = 1000}), 5);
+    assert_int_equal(traces_of(&f, (struct filter){.process = {5, 1}}), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -237,6 +256,7 @@ int main(void)
         cmocka_unit_test(a_compaction_that_keeps_to_its_share_holds_up_no_flush_and_no_stop),
         cmocka_unit_test(merging_streams_gives_the_bytes_that_adding_in_memory_does),
         cmocka_unit_test(a_sum_with_too_many_contexts_keeps_whole_callers_and_the_busiest),
+        cmocka_unit_test(a_lone_segment_of_version_1_is_rewritten_with_one_record_for_a_label),
         cmocka_unit_test(rates_of_one_octave_share_a_part_and_keep_their_weight),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
