@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 
-enum { CACHED_ENTRIES = 1 << 15 };
+enum { CACHED_ENTRIES = 1 << 12 };
 
 /* Linear probing, at most half full. */
 struct table_slot {
@@ -135,12 +135,12 @@ SIZED char *fill_slot(struct table *table, struct table_slot *slot, const void *
     return entry;
 }
 
-void *table_insert(struct table *table, const void *key, bool *added)
+SIZED void *insert_sized(struct table *table, const void *key, bool *added, size_t key_size)
 {
     if (!table->slots)
         table_reserve(table, 1);
-    uint32_t hash = hash_key(table, key);
-    struct table_slot *slot = probe(table, key, hash);
+    uint32_t hash = hash_sized(key, key_size);
+    struct table_slot *slot = probe_sized(table, key, hash, key_size);
     if (added)
         *added = !slot->position;
     if (slot->position)
@@ -149,7 +149,14 @@ void *table_insert(struct table *table, const void *key, bool *added)
         table_reserve(table, table->count + 1);
         slot = probe(table, key, hash);
     }
-    return fill_slot(table, slot, key, hash, table->key_size);
+    return fill_slot(table, slot, key, hash, key_size);
+}
+
+void *table_insert(struct table *table, const void *key, bool *added)
+{
+    return table->key_size == 16   ? insert_sized(table, key, added, 16)
+           : table->key_size == 32 ? insert_sized(table, key, added, 32)
+                                   : insert_sized(table, key, added, table->key_size);
 }
 
 /* Each loop fetches what the next will need, so that the waits for memory overlap. */
@@ -162,8 +169,11 @@ SIZED void insert_many_sized(struct table *table, const char *keys, size_t strid
         positions[i] = hash_sized(keys + i * stride, key_size);
         __builtin_prefetch(&local.slots[positions[i] & mask]);
     }
-    for (size_t i = 0; local.count > CACHED_ENTRIES && i < count; i++)
-        __builtin_prefetch(entry_at(&local, local.slots[positions[i] & mask].position ?: 1));
+    for (size_t i = 0; local.count > CACHED_ENTRIES && i < count; i++) {
+        const char *entry = entry_at(&local, local.slots[positions[i] & mask].position ?: 1);
+        __builtin_prefetch(entry);
+        __builtin_prefetch(entry + local.entry_size - 1);
+    }
     for (size_t i = 0; i < count; i++) {
         uint32_t hash = (uint32_t)positions[i];
         struct table_slot *slot = probe_sized(&local, keys + i * stride, hash, key_size);

@@ -168,15 +168,22 @@ static void drop_range(void *drain, const struct code_place *start, const struct
     ((struct drain *)drain)->tally->drops[DROP_IMPOSSIBLE_RANGE] += count;
 }
 
-static void count_traces(struct drain *drain, const struct file_traces *traces)
+/* A file's share of the traces tells about how large its tables get, which saves growing them. */
+static void count_traces(struct drain *drain, const struct steps *steps,
+                         const struct file_traces *traces)
 {
     struct file_counts *entry = counts_of(drain, traces->number);
     if (!entry->file) {
         drain->tally->drops[DROP_UNREADABLE_FILE] += traces->ticks.count;
         return;
     }
-    entry->counts.parts.items->traces = traces->ticks.count;
-    entry->counts.parts.items->cpu_ns = traces->ticks.cpu_ns;
+    struct counts_part *part = entry->counts.parts.items;
+    part->traces = traces->ticks.count;
+    part->cpu_ns = traces->ticks.cpu_ns;
+    size_t entries = steps->by_locations.count * part->traces / steps->traces / 2;
+    table_reserve(&part->ranges, entries);
+    table_reserve(&part->branches, entries);
+    table_reserve(&part->contexts, entries);
 }
 
 static void drain_outside(const struct tally *tally, const struct group *group,
@@ -199,10 +206,10 @@ void tally_drain(struct tally *tally, struct code_files *files, counts_receiver 
     table_for_each (struct group, group, &tally->groups) {
         struct drain drain = {tally, files, group->key.period_ns,
                               TABLE_OF(struct file_counts, number)};
+        table_for_each (const struct file_traces, traces, &group->traces)
+            count_traces(&drain, &group->steps, traces);
         steps_count(&group->steps, &(struct step_resolver){resolve, drop_range, &drain});
         steps_free(&group->steps);
-        table_for_each (const struct file_traces, traces, &group->traces)
-            count_traces(&drain, traces);
         table_for_each (struct file_counts, entry, &drain.by_file) {
             counts_trim_contexts(&entry->counts);
             if (entry->file)
