@@ -2,6 +2,10 @@
 #pragma once
 
 #include <asm/bpf_perf_event.h>
+#include <linux/bpf.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
 
 #include "arch/cpu_constants.h"
 #include "machine/state.h"
@@ -21,7 +25,8 @@ INLINE void arch_copy_registers(struct machine *m, tick_registers *registers,
                                 const struct task_struct *task,
                                 const volatile struct cpu_constants *constants);
 
-/* The base of the thread's local storage, as the kernel last saved it. */
+/* The base of the thread's local storage, as the kernel last saved it, or 0 if that tells nothing.
+ */
 INLINE uint64_t arch_saved_thread_base(const struct task_struct *task);
 
 /* Each also defines the functions of machine/instruction_set.h, and these constants:

@@ -105,16 +105,28 @@ struct mm_context {
     void *vdso;
 };
 
+struct seqcount {
+    unsigned int sequence;
+};
+
 struct mm_struct {
     struct mm_context context;
     struct maple_tree mm_mt;
     atomic_t mm_users;
+    int map_count;
+    struct seqcount mm_lock_seq;
+    unsigned long total_vm, data_vm, exec_vm;
     unsigned long start_code, end_code, start_data;
     struct file *exe_file;
 };
 
 struct mm_struct___before_6_1 {
     struct rb_root mm_rb;
+    uint64_t vmacache_seqnum;
+};
+
+struct mm_struct___before_6_14 {
+    int mm_lock_seq;
 };
 
 /* Later the flags became a struct around the same word. */
@@ -142,6 +154,7 @@ struct vm_area_struct {
 
 struct vm_area_struct___before_6_1 {
     struct rb_node vm_rb;
+    struct vm_area_struct *vm_next;
 };
 
 struct ns_common {

@@ -1,123 +1,15 @@
-/* What is mapped at an address, read from the kernel's own tree of the process's mappings. No copy
- * of that tree exists that could be stale. Whatever the walk finds is checked, so a tree that
- * changes meanwhile, or whose layout is not the expected one, gives no answer and never a wrong
- * one. */
+/* What a mapping holds: whether it is plain memory, and which file's code. */
 #pragma once
 
 #include <linux/magic.h>
 
 #include "arch/tick.h"
-#include "bpf/maps.h"
-
-enum { MAX_MAPLE_DEPTH = 8, MAX_RED_BLACK_DEPTH = 40, VMA_BYTES = 256 };
+#include "bpf/mapping_tree.h"
 
 /* A file that user space has not opened is pointed out again this often, or in a new process. */
 #define ASK_AGAIN_NS 20000000
 
 enum { REGION_KERNELS = REGION_FIRST_HOST_FLAG }; /* mapped by the kernel itself, as the vDSO is */
-
-/* What the programs keep in the machine, since the stack is too small. */
-struct host {
-    uint64_t is_taken; /* by a tick; see bpf/pool.h */
-    uint32_t number;
-    uint64_t address_space, mapping_tree;
-    struct file_request request;
-    bool met_base_mover; /* the tick has met a file whose code may move a thread's base */
-};
-
-_Static_assert(sizeof(struct host) <= HOST_WORDS * sizeof(uint64_t), "the host has room");
-#define HOST(m) ((struct host *)(m)->host)
-
-/* A field of a struct that was copied whole into the machine's scratch space. */
-#define COPIED_FIELD(m, type, field)                                                               \
-    (*(const uint64_t *)((const char *)(m)->scratch +                                              \
-                         __builtin_preserve_field_info(((type *)0)->field,                         \
-                                                       BPF_FIELD_BYTE_OFFSET)))
-
-/* The slot of a maple node that covers the address. */
-INLINE uint64_t descend_maple(struct machine *m, uint64_t node, uint64_t address)
-{
-    uint64_t type = node >> 3 & 15;
-    if (type < MAPLE_LEAF || type > MAPLE_ALLOCATION_RANGE ||
-        bpf_probe_read_kernel(m->scratch, MAPLE_NODE_BYTES,
-                              (const void *)(node & ~(uint64_t)(MAPLE_NODE_BYTES - 1))))
-        return 0;
-    uint64_t pivots = type == MAPLE_ALLOCATION_RANGE ? MAPLE_ALLOCATION_PIVOTS : MAPLE_RANGE_PIVOTS;
-    uint64_t slot = 0;
-    while (slot < MAPLE_RANGE_PIVOTS && slot < pivots && m->scratch[1 + slot] < address)
-        slot++;
-    return ELEMENT(m->scratch, 1 + pivots + slot);
-}
-
-INLINE uint64_t search_maple_tree(struct machine *m, uint64_t address)
-{
-    uint64_t node = HOST(m)->mapping_tree;
-    KEEP_LOOP
-    for (int depth = 0; depth < MAX_MAPLE_DEPTH && node; depth++) {
-        uint64_t below = descend_maple(m, node, address);
-        if ((node >> 3 & 15) == MAPLE_LEAF)
-            return below;
-        node = below;
-    }
-    return 0;
-}
-
-INLINE uint64_t search_red_black_tree(const struct machine *m, uint64_t address)
-{
-    const struct rb_node *node = (const void *)HOST(m)->mapping_tree;
-    uint64_t node_offset = __builtin_preserve_field_info(
-        ((struct vm_area_struct___before_6_1 *)0)->vm_rb, BPF_FIELD_BYTE_OFFSET);
-    KEEP_LOOP
-    for (int depth = 0; depth < MAX_RED_BLACK_DEPTH && node; depth++) {
-        const struct vm_area_struct *vma = (const void *)((const char *)node - node_offset);
-        if (address < BPF_CORE_READ(vma, vm_start))
-            node = BPF_CORE_READ(node, rb_left);
-        else if (address >= BPF_CORE_READ(vma, vm_end))
-            node = BPF_CORE_READ(node, rb_right);
-        else
-            return (uint64_t)vma;
-    }
-    return 0;
-}
-
-INLINE bool has_maple_tree(void)
-{
-    return bpf_core_field_exists(((struct mm_struct *)0)->mm_mt);
-}
-
-/* Call first in each tick, and only once the mappings hold still, if that matters. */
-INLINE void enter_address_space(struct machine *m, const struct mm_struct *mm)
-{
-    HOST(m)->address_space = (uint64_t)mm;
-    HOST(m)->mapping_tree =
-        has_maple_tree()
-            ? (uint64_t)BPF_CORE_READ(mm, mm_mt.ma_root)
-            : (uint64_t)BPF_CORE_READ((const struct mm_struct___before_6_1 *)mm, mm_rb.rb_node);
-}
-
-/* Copies the mapping at the address into the scratch space. */
-FUNCTION int copy_mapping(struct machine *m, uint64_t address)
-{
-    if (!m)
-        return false;
-    uint64_t vma =
-        has_maple_tree() ? search_maple_tree(m, address) : search_red_black_tree(m, address);
-    return vma &&
-           !bpf_probe_read_kernel(m->scratch,
-                                  bpf_core_type_size(struct vm_area_struct) > VMA_BYTES
-                                      ? VMA_BYTES
-                                      : bpf_core_type_size(struct vm_area_struct),
-                                  (const void *)vma) &&
-           COPIED_FIELD(m, struct vm_area_struct, vm_mm) == HOST(m)->address_space &&
-           COPIED_FIELD(m, struct vm_area_struct, vm_start) <= address &&
-           COPIED_FIELD(m, struct vm_area_struct, vm_end) > address;
-}
-
-INLINE const struct inode *copied_inode(const struct machine *m)
-{
-    const struct file *file = (const void *)COPIED_FIELD(m, struct vm_area_struct, vm_file);
-    return file ? BPF_CORE_READ(file, f_inode) : 0;
-}
 
 /* False if anyone can still write to the file, since its key would not show what they do. */
 INLINE bool read_file_key(const struct inode *inode, struct file_key *key)
@@ -142,18 +34,39 @@ INLINE bool read_file_key(const struct inode *inode, struct file_key *key)
            BPF_CORE_READ(inode, i_mapping, i_mmap_writable.counter) <= 0;
 }
 
-/* The file's entry, made if it is new. Tells user space where to find a file that it lacks. */
-INLINE const struct file_entry *announce_file(struct machine *m)
+/* Describes the file that is mapped between the addresses. False if it may still change. */
+INLINE bool prepare_request(struct machine *m, const struct inode *inode, uint64_t start,
+                            uint64_t end, bool is_executable)
+{
+    HOST(m)->request = (struct file_request){.kind = RECORD_FILE,
+                                             .is_executable = is_executable,
+                                             .pid = m->trace.owner.pid,
+                                             .start = start,
+                                             .end = end};
+    return inode && read_file_key(inode, &HOST(m)->request.key);
+}
+
+/* Whether the addresses overlap the main executable's code. */
+INLINE bool is_main_code(const struct machine *m, uint64_t start, uint64_t end)
+{
+    const struct mm_struct *mm = (const void *)HOST(m)->address_space;
+    return end > BPF_CORE_READ(mm, start_code) && start < BPF_CORE_READ(mm, end_code);
+}
+
+/* Each machine has numbers of its own to give. */
+INLINE uint32_t new_file_number(struct machine *m)
+{
+    return HOST(m)->files_numbered++ * settings.machine_count + HOST(m)->number + 1;
+}
+
+/* The requested file's entry, made if it is new. Tells user space where to find a file that it
+ * lacks. */
+INLINE const struct file_entry *announce_file(struct machine *m, const struct file_key *key)
 {
     struct file_request *request = &HOST(m)->request;
-    struct file_key key = request->key; /* older kernels take keys only from the stack */
-    struct controls *control = the_controls();
-    struct file_entry *entry = bpf_map_lookup_elem(&files, &key);
-    if (!entry && control) {
-        struct file_entry fresh = {.file = __sync_fetch_and_add(&control->last_file, 1) + 1};
-        bpf_map_update_elem(&files, &key, &fresh, BPF_NOEXIST);
-        entry = bpf_map_lookup_elem(&files, &key);
-    }
+    struct file_entry *entry = bpf_map_lookup_elem(&files, key);
+    if (!entry)
+        entry = find_or_add(&files, key, &(struct file_entry){.file = new_file_number(m)});
     if (!entry) {
         count_drop(DROP_FILES_FULL);
         return 0;
@@ -190,29 +103,21 @@ FUNCTION int identify_code(struct machine *m, struct region *region)
         return 0;
     const struct mm_struct *mm = (const void *)HOST(m)->address_space;
     const struct inode *inode = (const void *)region->backing;
-    uint64_t start_code = BPF_CORE_READ(mm, start_code);
-    bool is_executable = region->end > start_code && region->start < BPF_CORE_READ(mm, end_code);
+    bool is_executable = is_main_code(m, region->start, region->end);
     /* Some programs copy their code to huge pages, and map those in its place. */
     const struct inode *original = is_executable ? executable_inode(m, inode) : inode;
     bool is_copy = original != inode;
-    inode = original;
-    HOST(m)->request = (struct file_request){.kind = RECORD_FILE,
-                                             .is_executable = is_executable,
-                                             .pid = m->trace.owner.pid,
-                                             .start = region->start,
-                                             .end = region->end};
-    if (!inode || !read_file_key(inode, &HOST(m)->request.key))
+    if (!prepare_request(m, original, region->start, region->end, is_executable))
         return 0;
-    const struct file_entry *entry = announce_file(m);
+    struct file_key key = HOST(m)->request.key; /* older kernels take keys only from the stack */
+    const struct file_entry *entry = announce_file(m, &key);
     if (!entry || entry->state == FILE_REFUSED || (is_copy && entry->state != FILE_READY))
         return 0;
     region->file = entry->file;
     if (entry->state == FILE_READY)
         region->flags |= REGION_SETTLED;
-    if (entry->moves_thread_base)
-        HOST(m)->met_base_mover = true;
     if (is_copy) {
-        region->bias = start_code - entry->code_offset;
+        region->bias = BPF_CORE_READ(mm, start_code) - entry->code_offset;
         region->flags |= REGION_MODIFIED;
         /* Whatever else the copy covers must not pass for offsets below the file's start. */
         if (region->start < region->bias)

@@ -48,6 +48,24 @@ struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
 } ring SEC(".maps");
 
+#define RECENT_ENTRIES(key_type, value_type, count)                                                \
+    struct {                                                                                       \
+        __uint(type, BPF_MAP_TYPE_LRU_HASH);                                                       \
+        __uint(max_entries, count);                                                                \
+        __type(key, key_type);                                                                     \
+        __type(value, value_type);                                                                 \
+    }
+
+/* NULL if the map is full. */
+INLINE void *find_or_add(void *map, const void *key, const void *fresh)
+{
+    void *found = bpf_map_lookup_elem(map, key);
+    if (found)
+        return found;
+    bpf_map_update_elem(map, key, fresh, BPF_NOEXIST);
+    return bpf_map_lookup_elem(map, key);
+}
+
 INLINE struct controls *the_controls(void)
 {
     uint32_t first = 0;

@@ -23,7 +23,7 @@ struct file_entry {
     uint32_t code_offset; /* once ready: the file offset of its first executable segment */
     uint32_t asked_pid;   /* the last process in which it was pointed out, and when */
     uint64_t asked_ns;
-    uint64_t moves_thread_base; /* once ready: its code may do so */
+    uint64_t moves_thread_base; /* unless it is wanted: its code may do so */
 };
 
 /* Where a file that user space has not opened yet can be found. */
@@ -59,6 +59,7 @@ struct outside_tick {
     X(DROP_VDSO, "vdso", "ticks in the vDSO")                                                      \
     X(DROP_NO_FILE, "no_file", "ticks in generated code, or in a file open for writing")           \
     X(DROP_TARGET, "target", "branches to a target outside mapped files")                          \
+    X(DROP_THREAD_STORAGE, "thread_storage", "traces that could not read thread-local storage")    \
     X(DROP_PAUSED, "paused", "ticks while the translations were being emptied")                    \
     X(DROP_MACHINES_BUSY, "concurrent", "ticks while too many other CPUs were in one")             \
     X(DROP_RING_FULL, "ring_full", "records that did not fit in the ring buffer")                  \
@@ -85,7 +86,7 @@ struct fixed_settings {
     uint32_t clock_calls[CLOCK_CALL_COUNT]; /* offsets within the vDSO; 0 if missing */
 };
 
-/* Written by user space, but for the last three. */
+/* Written by user space, but for the last two. */
 struct controls {
     uint64_t timer_ns;         /* between ticks */
     uint64_t period_ns;        /* between traces; if longer, ticks are skipped at random */
@@ -97,7 +98,6 @@ struct controls {
     uint32_t samples_real_time;
     uint32_t in_bursts; /* see bpf/pace.h */
     uint32_t on_trial;  /* ticks are counted and nothing is sent */
-    uint32_t last_file;
     uint64_t last_wake_ns;
     struct file_key identified;
 };

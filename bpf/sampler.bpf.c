@@ -131,10 +131,9 @@ INLINE int run_ahead(struct machine *m, struct bpf_perf_event_data *context, uin
     m->began_ns = began_ns;
     if (control->in_bursts) /* starting and ending a burst is dear, and its ticks are quick */
         m->most_instructions *= 2;
-    offer_thread_base(m);
+    offer_thread_base(m, task);
     start_trace(m, ip);
     run_trace(m);
-    review_thread_base(m);
     add_in_order(&cpu->running, -1);
 
     if (m->lost_target)

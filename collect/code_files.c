@@ -14,9 +14,8 @@
 /* A file with no build id is known by a hash of its code, and a sparse one can claim terabytes. */
 enum { MAX_HASHED_BYTES = 256 << 20 };
 
-/* Searching takes about 0.2 ms for each MiB, and the libraries that set a thread's base are small.
- */
-enum { MAX_SEARCHED_EXECUTABLE_BYTES = 256 << 20, MAX_SEARCHED_LIBRARY_BYTES = 16 << 20 };
+/* Searching takes about 0.2 ms for each MiB. */
+enum { MAX_SEARCHED_BYTES = 512 << 20 };
 
 static int table_fd(const struct code_files *files)
 {
@@ -93,19 +92,17 @@ static bool starts_processes(const struct elf_file *elf)
     return gelf_getehdr(elf->elf, &header) && header.e_entry;
 }
 
-/* Code that cannot be read may hold anything. */
-static bool may_move_thread_base(const struct code_file *file)
+/* Code that cannot be searched may hold anything. */
+static bool may_move_thread_base(const struct elf_file *elf)
 {
     enum {
         STEP_BYTES = 64 << 10,
         READ_BYTES = STEP_BYTES + 16
     }; /* reads overlap by an instruction */
-    const struct elf_file *elf = file->elf;
-    const struct arch *arch = arch_of(elf->machine);
-    uint64_t limit =
-        file->is_executable ? MAX_SEARCHED_EXECUTABLE_BYTES : MAX_SEARCHED_LIBRARY_BYTES;
-    if (!arch || !arch->may_move_thread_base || code_bytes(elf) > limit ||
-        (arch->programs_set_thread_base && starts_processes(elf)))
+    const struct arch *arch = arch_native();
+    if (code_bytes(elf) > MAX_SEARCHED_BYTES)
+        return true;
+    if (arch->programs_set_thread_base && starts_processes(elf))
         return false;
     auto_free uint8_t *code = memory_new(READ_BYTES, 1);
     vector_for_each (segment, &elf->segments) {
@@ -143,14 +140,14 @@ void code_files_supply(struct code_files *files, uint32_t number, int fd, const 
     auto_error struct error *error = read_file(file, fd, path);
     if (error && error->code) /* out of descriptors, say: it may work later */
         return;
-    bool moves_thread_base = file->elf && may_move_thread_base(file);
+    bool moves_thread_base = file->elf && may_move_thread_base(file->elf);
     if (file->elf && !code_file_is_unchanged(file))
         elf_file_free(TAKE(file->elf));
     file->is_refused = !file->elf;
     file->path_viewer = path_viewer;
     struct file_entry entry = {.file = number,
                                .state = file->elf ? FILE_READY : FILE_REFUSED,
-                               .moves_thread_base = moves_thread_base};
+                               .moves_thread_base = moves_thread_base || !file->elf};
     if (file->elf)
         entry.code_offset = (uint32_t)elf_first_code_segment(file->elf)->file_offset;
     bpf_map_update_elem(table_fd(files), &file->key, &entry, BPF_EXIST);

@@ -28,5 +28,8 @@ SUBJECTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/subjects/*.c))
 $(SUBJECTS): $(BUILD)/%: %.c
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) -O2 -pthread $< -lm -o $@
-$(BUILD)/tests/subjects/moved_base_unseen: tests/subjects/moved_base.c
-$(BUILD)/tests/unit/live_test: | $(SUBJECTS)
+$(BUILD)/tests/subjects/base_mover: tests/subjects/moved_base.c
+$(BUILD)/tests/subjects/base_mover.so: tests/subjects/base_mover.c tests/subjects/moved_base.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) -O2 -shared -fPIC $< -o $@
+$(BUILD)/tests/unit/live_test: | $(SUBJECTS) $(BUILD)/tests/subjects/base_mover.so

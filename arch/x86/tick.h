@@ -7,16 +7,34 @@
 
 enum { ARCH_REORDERS_MEMORY = false, ARCH_PROGRAMS_SET_THREAD_BASE = false };
 
-enum { X86_DIRECTION_FLAG = 0x400, X86_USER_CODE_SEGMENT = 0x33 };
+enum { X86_DIRECTION_FLAG = 0x400, X86_USER_CODE_SEGMENT = 0x33, X86_TLS_SEGMENTS = 3 };
 
 /* libbpf finds the real offsets. */
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct desc_struct {
+    uint16_t limit0;
+};
+
 struct thread_struct {
+    struct desc_struct tls_array[X86_TLS_SEGMENTS];
     unsigned long fsbase;
-} __attribute__((preserve_access_index));
+};
+
+struct mm_context___x86 {
+    struct ldt_struct *ldt;
+};
+
+struct mm_struct___x86 {
+    struct mm_context___x86 context;
+};
 
 struct task_struct___x86 {
+    struct mm_struct___x86 *mm;
     struct thread_struct thread;
-} __attribute__((preserve_access_index));
+};
+
+#pragma clang attribute pop
 
 INLINE uint64_t arch_program_counter(tick_registers *registers)
 {
@@ -50,7 +68,15 @@ INLINE void arch_copy_registers(struct machine *m, tick_registers *registers,
     m->flags_unknown = 0;
 }
 
+/* Loading a selector moves the base too, if the program has made segments of its own. */
 INLINE uint64_t arch_saved_thread_base(const struct task_struct *task)
 {
-    return ((const struct task_struct___x86 *)task)->thread.fsbase;
+    const struct task_struct___x86 *own = (const void *)task;
+    uint64_t segments[X86_TLS_SEGMENTS];
+    bpf_core_read(segments, sizeof segments, &own->thread.tls_array);
+    const struct mm_struct___x86 *mm = own->mm;
+    if (segments[0] | segments[1] | segments[2] ||
+        (bpf_core_field_exists(mm->context.ldt) && mm->context.ldt))
+        return 0;
+    return own->thread.fsbase;
 }

@@ -25,6 +25,7 @@ struct live {
     struct collector *collector;
     VECTOR(struct branch) truth;
     void (*check)(struct live *, const struct branch *branches, uint32_t count, location start);
+    uint64_t traces_before_signal;
     uint64_t faults, matches, clock_calls;
 };
 
@@ -115,7 +116,8 @@ static const struct statistics *sample(struct live *live, uint32_t code_bytes, i
     uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + 60 * SECOND * test_effort();
     while (collector_statistics(live->collector)->traces < TRACES * test_effort()) {
         assert_true(clock_ns(CLOCK_MONOTONIC) < deadline_ns);
-        kill(live->pid, signal);
+        if (collector_statistics(live->collector)->traces >= live->traces_before_signal)
+            kill(live->pid, signal);
         usleep(200);
         collector_poll(live->collector);
     }
@@ -243,34 +245,62 @@ TEST(secret_memory_over_hot_data_is_never_read)
     check_guarded("secret");
 }
 
-static void check_moved_base(const char *subject, const char *argument)
+/* The subject moves its base only once ticks have come to rely on it. */
+static void check_moved_base(const char *subject, const char *way, const char *crowd)
 {
     skip_without_root();
-    SCOPED(live_free) struct live live = {.check = check_word_is_unread};
-    if (!start_subject(&live, subject, argument, NULL))
+    SCOPED(live_free)
+    struct live live = {.check = check_word_is_unread, .traces_before_signal = TRACES / 3};
+    if (!start_subject(&live, subject, way, crowd))
         skip_because("user code cannot set its thread's base here");
     const struct statistics *statistics = sample(&live, 0, SIGUSR1);
     assert_int_equal(live.faults, 0);
-    assert_true(statistics->ends[END_CONDITION] > 10);
+    assert_true(statistics->ends[END_CONDITION] > TRACES / 10);
+    assert_int_equal(live.matches > TRACES, strcmp(way, "executable") != 0);
 }
 
-TEST(a_program_that_moves_its_thread_local_storage_gives_no_wrong_branch)
+TEST(an_executable_that_moves_its_thread_local_storage_gives_no_wrong_branch)
 {
-    check_moved_base("moved_base", NULL);
+    check_moved_base("base_mover", "executable", NULL);
 }
 
 TEST(a_library_that_moves_thread_local_storage_gives_no_wrong_branch)
 {
-    check_moved_base("moved_base", "/lib64/ld-linux-x86-64.so.2");
+    check_moved_base("moved_base", "library", NULL);
+    check_moved_base("moved_base", "library", "crowded");
 }
 
-TEST(a_thread_whose_storage_was_seen_to_move_gives_no_wrong_branch)
+TEST(generated_code_that_moves_thread_local_storage_gives_no_wrong_branch)
 {
-    check_moved_base("moved_base_unseen", NULL);
+    check_moved_base("moved_base", "writable", NULL);
+    check_moved_base("moved_base", "sealed", NULL);
+    check_moved_base("moved_base", "memfd", "crowded");
 }
 
-int main(void)
+TEST(a_selector_that_moves_thread_local_storage_gives_no_wrong_branch)
 {
+    check_moved_base("moved_base", "segment", NULL);
+}
+
+TEST(thread_local_storage_is_read_while_a_program_maps_and_unmaps_data)
+{
+    skip_without_root();
+    for (int crowded = 0; crowded < 2; crowded++) {
+        SCOPED(live_free) struct live live = {.check = check_word_is_unread};
+        if (!start_subject(&live, "moved_base", "library", crowded ? "crowded" : NULL))
+            skip_because("user code cannot set its thread's base here");
+        const struct statistics *statistics = sample(&live, 0, 0);
+        print_message("%" PRIu64 " traces without it\n", statistics->drops[DROP_THREAD_STORAGE]);
+        assert_int_equal(live.faults, 0);
+        assert_true(statistics->ends[END_CONDITION] < TRACES / (crowded ? 2 : 4));
+    }
+}
+
+/* An argument is a pattern for the tests to run. */
+int main(int count, char **arguments)
+{
+    if (count > 1)
+        cmocka_set_test_filter(arguments[1]);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_trace_is_an_exact_stretch_of_what_the_program_does),
         cmocka_unit_test(a_process_with_threads_has_its_mappings_locked),
@@ -278,9 +308,11 @@ int main(void)
         cmocka_unit_test(traces_stay_exact_while_a_small_cache_keeps_being_emptied),
         cmocka_unit_test(a_perf_ring_buffer_over_hot_data_is_never_read),
         cmocka_unit_test(secret_memory_over_hot_data_is_never_read),
-        cmocka_unit_test(a_program_that_moves_its_thread_local_storage_gives_no_wrong_branch),
+        cmocka_unit_test(an_executable_that_moves_its_thread_local_storage_gives_no_wrong_branch),
         cmocka_unit_test(a_library_that_moves_thread_local_storage_gives_no_wrong_branch),
-        cmocka_unit_test(a_thread_whose_storage_was_seen_to_move_gives_no_wrong_branch),
+        cmocka_unit_test(generated_code_that_moves_thread_local_storage_gives_no_wrong_branch),
+        cmocka_unit_test(a_selector_that_moves_thread_local_storage_gives_no_wrong_branch),
+        cmocka_unit_test(thread_local_storage_is_read_while_a_program_maps_and_unmaps_data),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

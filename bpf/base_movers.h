@@ -1,0 +1,97 @@
+/* Whether a process has code that may move a thread's base. To say no takes a look at all of its
+ * executable mappings, since they last changed: each must be a file's own code, in which user space
+ * has found no such instruction. */
+#pragma once
+
+#include "bpf/mappings.h"
+
+enum { MAX_PROCESSES = 4096, MAX_SEARCHED_FILES = 8192, SEARCH_STEPS = 48 };
+
+enum base_verdict { BASE_UNDECIDED, BASE_STAYS, BASE_MAY_MOVE };
+
+/* One process or thread, between two calls of exec. */
+struct task_key {
+    uint64_t start_ns, exec_count, id;
+};
+
+struct process_entry {
+    uint64_t searched_to;
+    /* Of that and the mappings' version. A pair that two CPUs wrote at once does not match. */
+    uint64_t check;
+    /* For good: the code may have left a base behind that the kernel has not saved yet. */
+    bool has_had_mover;
+};
+
+RECENT_ENTRIES(struct task_key, struct process_entry, MAX_PROCESSES) processes SEC(".maps");
+
+/* Whether each file has such an instruction. User space soon forgets one that gets no samples. */
+RECENT_ENTRIES(struct file_key, bool, MAX_SEARCHED_FILES) searched_files SEC(".maps");
+
+/* Of the requested file. */
+FUNCTION int judge_file(struct machine *m)
+{
+    if (!m)
+        return BASE_UNDECIDED;
+    struct file_key key = HOST(m)->request.key;
+    const bool *searched = bpf_map_lookup_elem(&searched_files, &key);
+    if (searched)
+        return *searched ? BASE_MAY_MOVE : BASE_STAYS;
+    const struct file_entry *entry = announce_file(m, &key);
+    if (!entry || entry->state == FILE_WANTED)
+        return BASE_UNDECIDED;
+    bool moves = entry->moves_thread_base;
+    bpf_map_update_elem(&searched_files, &key, &moves, BPF_ANY);
+    return moves ? BASE_MAY_MOVE : BASE_STAYS;
+}
+
+/* Judges the next few mappings, and moves past them unless they leave a doubt. */
+FUNCTION int judge_next_mappings(struct machine *m)
+{
+    if (!m || !next_code_mapping(m))
+        return BASE_STAYS;
+    uint64_t start = COPIED_FIELD(m, struct vm_area_struct, vm_start);
+    uint64_t end = COPIED_FIELD(m, struct vm_area_struct, vm_end);
+    if (COPIED_FIELD(m, struct vm_area_struct, vm_flags) & VM_WRITE ||
+        COPIED_FIELD(m, struct vm_area_struct, anon_vma) ||
+        !COPIED_FIELD(m, struct vm_area_struct, vm_ops))
+        return BASE_MAY_MOVE;
+    const struct inode *inode = copied_inode(m); /* the vDSO has none */
+    if (inode && !prepare_request(m, inode, start, end, is_main_code(m, start, end)))
+        return BASE_MAY_MOVE;
+    int verdict = inode ? judge_file(m) : BASE_STAYS;
+    if (verdict == BASE_STAYS)
+        HOST(m)->searched_to = end;
+    return verdict;
+}
+
+/* Goes on where earlier ticks left off. The mappings must hold still. */
+FUNCTION int may_have_base_mover(struct machine *m, uint64_t exec_count)
+{
+    if (!m)
+        return true;
+    struct task_key key = {m->trace.owner.start_ns, exec_count, m->trace.owner.pid};
+    struct process_entry *process = find_or_add(&processes, &key, &(struct process_entry){0});
+    if (!process || process->has_had_mover)
+        return true;
+    uint64_t version = check_step(0, mappings_version(HOST(m)->address_space));
+    uint64_t first = *(volatile uint64_t *)&process->searched_to;
+    if (process->check != check_step(version, first))
+        first = 0;
+    if (first == UINT64_MAX)
+        return false;
+    HOST(m)->searched_to = first;
+    int verdict = BASE_STAYS;
+    KEEP_LOOP
+    for (int i = 0; i < SEARCH_STEPS && verdict == BASE_STAYS && HOST(m)->searched_to != UINT64_MAX;
+         i++)
+        verdict = judge_next_mappings(m);
+    uint64_t reached = HOST(m)->searched_to;
+    if (verdict == BASE_MAY_MOVE)
+        process->has_had_mover = true;
+    /* Where the version can miss a change, a search that fits into one tick is made in each. */
+    if (counts_mapping_changes() || first || (verdict == BASE_STAYS && reached != UINT64_MAX)) {
+        process->searched_to = reached;
+        process->check = check_step(version, reached);
+    }
+    return reached != UINT64_MAX;
+}
