@@ -3,8 +3,8 @@
 #include "cli/commands.h"
 #include "cli/message.h"
 #include "cli/profile_output.h"
+#include "report/build_view.h"
 #include "report/plan_report.h"
-#include "report/report_input.h"
 
 struct settings {
     struct profile_options profile;
@@ -41,7 +41,8 @@ static struct error *write_shaped(const struct settings *settings, const struct 
     if (writes_to_standard_output(settings))
         return NULL;
     SCOPED(plan_free) struct plan after = plan_of(&shaped.profile, program);
-    return plan_report_print(&(struct plan_report){&after, before, changes}, settings->json);
+    return plan_report_print(&(struct plan_report){&after, program, before, changes},
+                             settings->json);
 }
 
 static struct error *plan_and_write(const struct settings *settings, struct report_input *input,
@@ -54,7 +55,7 @@ static struct error *plan_and_write(const struct settings *settings, struct repo
     TRY(report_input_failure(input));
     return settings->profile.output
                ? write_shaped(settings, &plan, program)
-               : plan_report_print(&(struct plan_report){&plan}, settings->json);
+               : plan_report_print(&(struct plan_report){&plan, program}, settings->json);
 }
 
 static struct error *promote(struct settings *settings, const char *path)
@@ -62,7 +63,7 @@ static struct error *promote(struct settings *settings, const char *path)
     TRY(output_check(settings->profile.output));
     SCOPED(report_input_free) struct report_input input = report_input_new();
     TRY(report_input_read(&input, path));
-    if (input.kind != INPUT_TEXT && input.kind != INPUT_EXTBINARY)
+    if (!is_for_llvm(&input))
         return error_cure(error_new("%s is for gcc or Go, and the plan follows LLVM's rules", path),
                           "'sprofd show' lists its indirect calls.");
     /* The output gets the format of the input. */
@@ -74,10 +75,9 @@ static struct error *promote(struct settings *settings, const char *path)
         return error_cure(error_new("the profile has only the MD5 hashes of its names"),
                           "Leave out --binary, or make the profile without --md5.");
     TRY(report_input_open_build(&input, &settings->profile.binaries));
-    SCOPED(program_free) struct program program = {0};
-    vector_for_each (binary, &input.binaries)
-        TRY(program_read(&program, binary->symbolizer, &input.profile, settings->lto));
-    return plan_and_write(settings, &input, &program);
+    SCOPED(build_view_free) struct build_view build = {{settings->lto}};
+    TRY(build_view_read(&build, &input, NULL));
+    return plan_and_write(settings, &input, &build.program);
 }
 
 static int run(const struct command *command, void *parsed, char **operands)

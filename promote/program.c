@@ -1,6 +1,6 @@
 #include "promote/program.h"
 
-#include "loader/flow/graph.h"
+#include "counts/code.h"
 #include "loader/selection.h"
 #include "loader/symbolize.h"
 #include "symbolmap/names.h"
@@ -13,7 +13,7 @@ struct known_site {
     enum site_kind kind;
 };
 
-static bool is_indirect(const struct symbolizer *symbolizer, struct flow flow)
+bool flow_is_indirect(const struct symbolizer *symbolizer, struct flow flow)
 {
     if (flow.kind != FLOW_CALL && flow.kind != FLOW_JUMP)
         return false;
@@ -21,26 +21,31 @@ static bool is_indirect(const struct symbolizer *symbolizer, struct flow flow)
     return !flow.target || (symbol && name_is_branch_thunk(symbol));
 }
 
-static void add_branch(struct counts by_kind[SITE_KINDS], struct flow flow,
-                       struct address_pair branch)
+static enum site_kind kind_of(struct flow flow)
 {
-    enum site_kind kind = flow.kind == FLOW_CALL ? SITE_INDIRECT_CALL : SITE_INDIRECT_JUMP;
-    counts_bump(&counts_part(&by_kind[kind], SOURCE_HARDWARE, 0)->branches, branch.from, branch.to,
-                1);
+    return flow.kind == FLOW_CALL ? SITE_INDIRECT_CALL : SITE_INDIRECT_JUMP;
 }
 
-/* Counts each indirect call as one call of the function that holds it. */
-static void find_branches(const struct symbolizer *symbolizer, struct graph *graph,
-                          const struct function *function, struct counts by_kind[SITE_KINDS])
+void program_add_binary(struct program *program, struct symbolizer *symbolizer)
 {
-    if (!graph_read(graph, function))
-        return;
-    for (uint32_t block = GRAPH_FIRST_BLOCK; block < graph->vertices.count; block++) {
-        const struct counted_instruction *last = graph_last(graph, block);
-        if (!graph->vertices.items[block].is_switch && is_indirect(symbolizer, last->flow))
-            add_branch(by_kind, last->flow,
-                       (struct address_pair){last->elf_address, function->ranges.items[0].low});
-    }
+    if (!program->binaries.count)
+        program->sites = TABLE_OF(struct known_site, key);
+    vector_push(&program->binaries, {symbolizer, unit_definitions_new()});
+}
+
+/* A place that has both kinds counts as a call. */
+static void add_site(struct program *program, struct site_key key, enum site_kind kind)
+{
+    bool added;
+    struct known_site *site = table_insert(&program->sites, &key, &added);
+    if (added || kind == SITE_INDIRECT_CALL)
+        site->kind = kind;
+}
+
+void program_add_site(struct program *program, uint64_t function_guid, struct location location,
+                      struct flow flow)
+{
+    add_site(program, (struct site_key){function_guid, location}, kind_of(flow));
 }
 
 /* A profile of nothing but those calls has a line for each of their places, and no other. */
@@ -57,46 +62,8 @@ static struct error *locate_branches(struct program *program, struct symbolizer 
         uint32_t name = profile_node_at(&places, line->key.node)->key.name;
         struct site_key key = {name_guid(string_pool_text(&places.names, name)),
                                line->key.location};
-        bool added;
-        struct known_site *site = table_insert(&program->sites, &key, &added);
-        if (added)
-            site->kind = kind;
+        add_site(program, key, kind);
     }
-    return NULL;
-}
-
-/* Frees the counts. */
-static struct error *add_binary(struct program *program, struct symbolizer *symbolizer,
-                                struct counts by_kind[SITE_KINDS], bool by_probes)
-{
-    if (!program->binaries.count)
-        program->sites = TABLE_OF(struct known_site, key);
-    vector_push(&program->binaries, {symbolizer, unit_definitions_new()});
-    struct error *error = NULL;
-    for (enum site_kind kind = 0; kind < SITE_KINDS; kind++) {
-        if (!error)
-            error = locate_branches(program, symbolizer, &by_kind[kind], kind, by_probes);
-        counts_free(&by_kind[kind]);
-    }
-    return error;
-}
-
-struct error *program_read(struct program *program, struct symbolizer *symbolizer,
-                           const struct profile *profile, bool uses_lto)
-{
-    struct counts by_kind[SITE_KINDS] = {0};
-    const struct flat_counts no_counts = {0};
-    SCOPED(graph_free) struct graph graph = graph_new(symbolizer, &no_counts);
-    table_for_each (const struct profile_node, node, &profile->nodes) {
-        if (node->key.parent != PROFILE_NO_PARENT)
-            continue;
-        const struct symbol_entry *entry =
-            symbol_map_matches(&symbolizer->map, string_pool_text(&profile->names, node->key.name));
-        vector_for_each (match, &entry->matches)
-            find_branches(symbolizer, &graph, match->function, by_kind);
-    }
-    TRY(add_binary(program, symbolizer, by_kind, profile->has_probes));
-    program->uses_lto = uses_lto;
     return NULL;
 }
 
@@ -109,10 +76,18 @@ struct error *program_read_sampled(struct program *program, struct symbolizer *s
         if (!function_entered(symbolizer, branch->pair.to, true))
             continue;
         struct flow flow = code_flow(&code, branch->pair.from);
-        if (is_indirect(symbolizer, flow))
-            add_branch(by_kind, flow, branch->pair);
+        if (flow_is_indirect(symbolizer, flow))
+            counts_bump(&counts_part(&by_kind[kind_of(flow)], SOURCE_HARDWARE, 0)->branches,
+                        branch->pair.from, branch->pair.to, 1);
     }
-    return add_binary(program, symbolizer, by_kind, by_probes);
+    program_add_binary(program, symbolizer);
+    struct error *error = NULL;
+    for (enum site_kind kind = 0; kind < SITE_KINDS; kind++) {
+        if (!error)
+            error = locate_branches(program, symbolizer, &by_kind[kind], kind, by_probes);
+        counts_free(&by_kind[kind]);
+    }
+    return error;
 }
 
 void program_free(struct program *program)

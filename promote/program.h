@@ -2,6 +2,7 @@
  * each target when it builds the same sources again. */
 #pragma once
 
+#include "arch/flow.h"
 #include "counts/flatten.h"
 #include "profile/profile.h"
 #include "symbolmap/symbolizer.h"
@@ -32,12 +33,18 @@ struct program {
     struct table sites;
 };
 
-/* Adds one of the program's binaries, and searches the profile's functions in it for indirect
- * branches. The symbolizer must outlive the program, which is to be freed even after a failure. */
-MUST_CHECK struct error *program_read(struct program *program, struct symbolizer *symbolizer,
-                                      const struct profile *profile, bool uses_lto);
+/* The symbolizer must outlive the program. */
+void program_add_binary(struct program *program, struct symbolizer *symbolizer);
 
-/* The same, but quicker: it knows only the indirect branches that were seen to be taken. */
+/* Whether it calls or jumps through a pointer, or through a thunk. */
+bool flow_is_indirect(const struct symbolizer *symbolizer, struct flow flow);
+
+/* Notes the place of such a branch in one of the binaries. */
+void program_add_site(struct program *program, uint64_t function_guid, struct location location,
+                      struct flow flow);
+
+/* Adds a binary, and those of its indirect branches that were seen to be taken. The program is to
+ * be freed even after a failure. */
 MUST_CHECK struct error *program_read_sampled(struct program *program,
                                               struct symbolizer *symbolizer,
                                               const struct flat_counts *flat, bool by_probes);

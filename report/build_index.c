@@ -63,6 +63,13 @@ static struct built_function *found(struct reader *reader, uint32_t number, cons
     return function;
 }
 
+static void note_checksum(struct reader *reader, uint32_t number, uint64_t checksum)
+{
+    struct built_function *function = &reader->build_index->functions.items[number];
+    if (!function->checksum || (checksum && checksum == reader->search->checksums[number]))
+        function->checksum = checksum;
+}
+
 /* A function with several names, such as a constructor, may be in the profile under any. */
 static uint32_t number_of_function(struct reader *reader, struct function *function)
 {
@@ -182,7 +189,7 @@ static void add_frames(struct reader *reader)
         function->is_dropped |= is_whole && function_is_dropped_by_gcc(
                                                 &reader->symbolizer->functions, listing->function);
         function->has_discriminators |= listing->has_discriminators;
-        function->has_profiled_checksum |= frame->checksum == reader->search->checksums[number];
+        note_checksum(reader, number, frame->checksum);
     }
 }
 
@@ -310,13 +317,13 @@ static void search_free(struct search *search)
 static void read_descriptors(struct reader *reader)
 {
     for (uint32_t number = 0; number < reader->build_index->functions.count; number++) {
-        const char *name = string_pool_text(&reader->profile->names, number);
-        uint64_t guid =
-            reader->profile->has_hashed_names ? strtoull(name, NULL, 10) : name_guid(name);
+        const char *name = NULL;
+        uint64_t guid = profile_name_guid(reader->profile, number);
         uint64_t checksum;
-        if (probe_index_describe(reader->listing.probe_index, guid, &name, &checksum))
-            found(reader, number, name)->has_profiled_checksum |=
-                checksum == reader->search->checksums[number];
+        if (!probe_index_describe(reader->listing.probe_index, guid, &name, &checksum))
+            continue;
+        found(reader, number, name);
+        note_checksum(reader, number, checksum);
     }
 }
 

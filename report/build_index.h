@@ -26,10 +26,10 @@ struct built_function {
     uint32_t binary;  /* the position of the one that `file` is of */
     struct source_file file;
     uint32_t declared_line;
+    uint64_t checksum; /* the profile's, if any of its copies has that */
     bool stands_alone; /* not all of its copies are inlined */
     bool has_discriminators;
     bool is_dropped; /* its compiler applies no profile to it */
-    bool has_profiled_checksum;
     bool is_flow_sensitive;
     VECTOR(struct spot) spots; /* by location; none without debug info */
 };

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "profile/marks.h"
 #include "promote/sites.h"
+#include "symbolmap/demangle.h"
 
 enum { SIZEABLE_LINES = 4 };
 
@@ -156,4 +157,10 @@ struct location_text location_text(struct location location)
     snprintf(result.text, sizeof result.text, location.discriminator ? "%u.%u" : "%u",
              location.offset, location.discriminator);
     return result;
+}
+
+char *location_title(const char *function, struct location location, bool is_probe)
+{
+    auto_free char *name = name_demangled(function, NAME_BRIEF);
+    return string_format("%s%c%s", name, is_probe ? '#' : '+', location_text(location).text);
 }

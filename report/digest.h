@@ -63,3 +63,7 @@ struct location_text {
     char text[sizeof "4294967295.4294967295"];
 };
 struct location_text location_text(struct location location);
+
+/* As `main+3.1`, so that no one takes the offset for a line, or as `main#3` for a probe. The caller
+ * frees it. */
+char *location_title(const char *function, struct location location, bool is_probe);

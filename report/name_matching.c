@@ -48,6 +48,12 @@ uint32_t find_profile_source_name(const struct profile *profile, const char *nam
     return length >= name_source_length(name) ? number : NO_NAME;
 }
 
+uint64_t profile_name_guid(const struct profile *profile, uint32_t number)
+{
+    const char *name = string_pool_text(&profile->names, number);
+    return profile->has_hashed_names ? strtoull(name, NULL, 10) : name_guid(name);
+}
+
 void restore_hashed_names(struct profile *profile, const char *const *names)
 {
     if (!profile->has_hashed_names)
@@ -80,4 +86,34 @@ void restore_hashed_names_from(struct profile *profile, const struct string_pool
             names[number] = candidate->text;
     }
     restore_hashed_names(profile, names);
+}
+
+/* The entries keep their positions, and their keys may change until the next look-up. */
+static void forget_hashes(struct table *table)
+{
+    SCOPED(table_free) struct table old = *table;
+    *table = (struct table){.key_size = old.key_size, .entry_size = old.entry_size};
+    if (old.count)
+        memcpy(table_extend(table, old.count), old.entries, old.count * old.entry_size);
+}
+
+void share_names(struct profile *first, struct profile *second)
+{
+    if (!second->has_hashed_names)
+        restore_hashed_names_from(first, &second->names);
+    else if (!first->has_hashed_names)
+        restore_hashed_names_from(second, &first->names);
+    SCOPED(vector_free) VECTOR(uint32_t) numbers = {0};
+    vector_reserve(&numbers, first->names.strings.count);
+    table_for_each (const struct pooled_string, name, &first->names.strings)
+        vector_push(&numbers, profile_name(second, name->text));
+    string_pool_free(&first->names);
+    table_for_each (const struct pooled_string, name, &second->names.strings)
+        profile_name(first, name->text);
+    forget_hashes(&first->nodes);
+    table_for_each (struct profile_node, node, &first->nodes)
+        node->key.name = numbers.items[node->key.name];
+    forget_hashes(&first->targets);
+    table_for_each (struct profile_target, target, &first->targets)
+        target->key.name = numbers.items[target->key.name];
 }

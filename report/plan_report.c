@@ -29,9 +29,12 @@ static void print_text(FILE *stream, const struct plan_report *report)
     vector_for_each (change, &report->changes)
         print_change(&screen, &report->before->tree, change);
     vector_for_each (site, &report->plan->sites)
-        site_print(&screen, &report->plan->tree, site, SIZE_MAX);
+        site_print(&screen, &report->plan->tree, site,
+                   (struct site_layout){report->has_build, SIZE_MAX});
     screen_line(&screen, STYLE_PLAIN, "sites: %zu; the least hot count: %" PRIu64,
                 report->plan->sites.count, report->plan->thresholds.hot);
+    if (!report->has_build)
+        sites_print_caveat(&screen);
 }
 
 static void print_json(FILE *stream, const struct plan_report *report)
@@ -46,8 +49,8 @@ static void print_json(FILE *stream, const struct plan_report *report)
                                json_plain_text(change->target->name), "action", action_of(change),
                                "because", obstacle_wording(change->target->obstacle)->code));
     json_auto_t *all =
-        json_pack("{sI so so}", "hot_count", packed_count(report->plan->thresholds.hot), "sites",
-                  sites, "changes", changes);
+        json_pack("{sI sb so so}", "hot_count", packed_count(report->plan->thresholds.hot),
+                  "targets_checked", report->has_build, "sites", sites, "changes", changes);
     json_write(stream, all);
 }
 

@@ -5,6 +5,7 @@
 
 struct plan_report {
     const struct plan *plan;
+    bool has_build;
     const struct plan *before; /* that the changes point into; NULL if there are none */
     change_list changes;
 };

@@ -34,3 +34,8 @@ MUST_CHECK struct error *report_input_open_build(struct report_input *input,
 
 /* Of any binary: see symbolizer_failure. */
 MUST_CHECK struct error *report_input_failure(const struct report_input *input);
+
+static inline bool is_for_llvm(const struct report_input *input)
+{
+    return input->kind == INPUT_TEXT || input->kind == INPUT_EXTBINARY;
+}

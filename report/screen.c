@@ -134,16 +134,28 @@ void screen_rest(const struct screen *screen, size_t count, size_t rows)
         screen_line(screen, STYLE_FAINT, "and %zu more; see --top", count - rows);
 }
 
-void screen_function(const struct screen *screen, enum style style, const char *before,
-                     const char *name, const char *after)
+static void print_name(const struct screen *screen, enum style style, const char *before,
+                       const char *name, const char *after, enum name_form shortest)
 {
     for (enum name_form form = NAME_FULL;; form++) {
         auto_free char *text = name_demangled(name, form);
-        if (form == NAME_BRIEF || strlen(before) + strlen(text) + strlen(after) <= screen->width) {
+        if (form == shortest || strlen(before) + strlen(text) + strlen(after) <= screen->width) {
             screen_row(screen, style, before, text, after);
             return;
         }
     }
+}
+
+void screen_function(const struct screen *screen, enum style style, const char *before,
+                     const char *name, const char *after)
+{
+    print_name(screen, style, before, name, after, NAME_BRIEF);
+}
+
+void screen_target(const struct screen *screen, enum style style, const char *before,
+                   const char *name, const char *after)
+{
+    print_name(screen, style, before, name, after, NAME_SHORT);
 }
 
 enum style heat_style(double share)

@@ -37,6 +37,10 @@ void screen_row(const struct screen *screen, enum style style, const char *befor
 void screen_function(const struct screen *screen, enum style style, const char *before,
                      const char *name, const char *after);
 
+/* The same, but it keeps the template arguments, which may be all that tells targets apart. */
+void screen_target(const struct screen *screen, enum style style, const char *before,
+                   const char *name, const char *after);
+
 /* The style of something that has that share of the greatest. */
 enum style heat_style(double share);
 

@@ -43,17 +43,24 @@ const struct wording *verdict_wording(const struct site_target *target)
     return target->fate == FATE_OBSTRUCTED ? &obstacles[target->obstacle] : &fates[target->fate];
 }
 
-/* As `main:2 @ inlinee:3.1`. */
-static char *site_text(const struct tree *tree, const struct site *site, bool demangles)
+const char *fate_text(const struct site_target *target, bool has_build)
+{
+    return is_promoted(target) && !has_build ? "a candidate for promotion"
+                                             : verdict_wording(target)->explanation;
+}
+
+/* JSON has the notation of profiles, `main:2 @ inlinee:3.1`. */
+static char *site_text(const struct tree *tree, const struct site *site, bool is_for_people)
 {
     struct buffer title = {0};
     for (size_t i = 0; i < site->path.count; i++) {
         const char *symbol = tree->names.items[site->path.items[i]->name];
-        auto_free char *name = demangles ? name_demangled(symbol, NAME_BRIEF) : string_copy(symbol);
         struct location at =
             i + 1 < site->path.count ? site->path.items[i + 1]->site : site->location;
-        auto_free char *part =
-            string_format("%s%s:%s", i ? " @ " : "", name, location_text(at).text);
+        auto_free char *part = is_for_people
+                                   ? location_title(symbol, at, tree->profile->has_probes)
+                                   : string_format("%s:%s", symbol, location_text(at).text);
+        buffer_append(&title, " @ ", i ? strlen(" @ ") : 0);
         buffer_append(&title, part, strlen(part));
     }
     vector_push(&title, 0);
@@ -71,13 +78,15 @@ static char *calls_and_share(uint64_t calls, uint64_t of_site)
 }
 
 void site_print(const struct screen *screen, const struct tree *tree, const struct site *site,
-                size_t most_targets)
+                struct site_layout layout)
 {
+    size_t most_targets = layout.most_targets;
     uint64_t calls = site_calls(site);
+    auto_free char *place = layout.place ? string_format("%s in ", layout.place) : string_copy("");
     auto_free char *title = site_title(tree, site);
     auto_free char *summary =
         string_format(": %s, %" PRIu64 " calls", kinds[site->kind].explanation, calls);
-    screen_row(screen, STYLE_PLAIN, "", title, summary);
+    screen_row(screen, STYLE_PLAIN, place, title, summary);
     uint64_t left_out = 0;
     vector_for_each (target, &site->targets) {
         if ((size_t)(target - site->targets.items) >= most_targets) {
@@ -86,14 +95,20 @@ void site_print(const struct screen *screen, const struct tree *tree, const stru
         }
         auto_free char *figures = calls_and_share(target_calls(target), calls);
         auto_free char *verdict = string_format(
-            ": %s%s", is_promoted(target) ? "" : "left: ", verdict_wording(target)->explanation);
-        screen_function(screen, is_promoted(target) ? STYLE_GOOD : STYLE_PLAIN, figures,
-                        target->name, target->fate == FATE_UNKNOWN ? "" : verdict);
+            ": %s%s", is_promoted(target) ? "" : "left: ", fate_text(target, layout.has_build));
+        screen_target(screen, is_promoted(target) && layout.has_build ? STYLE_GOOD : STYLE_PLAIN,
+                      figures, target->name, target->fate == FATE_UNKNOWN ? "" : verdict);
     }
     if (site->targets.count > most_targets) {
         auto_free char *figures = calls_and_share(left_out, calls);
         screen_line(screen, STYLE_FAINT, "%s%zu more", figures, site->targets.count - most_targets);
     }
+}
+
+void sites_print_caveat(const struct screen *screen)
+{
+    screen_line(screen, STYLE_FAINT, "Without --binary, only sites with several targets show,");
+    screen_line(screen, STYLE_FAINT, "and a candidate may be out of clang's reach.");
 }
 
 json_t *json_site_label(const struct tree *tree, const struct site *site)

@@ -33,3 +33,10 @@ $(BUILD)/tests/subjects/base_mover.so: tests/subjects/base_mover.c tests/subject
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) -O2 -shared -fPIC $< -o $@
 $(BUILD)/tests/unit/live_test: | $(SUBJECTS) $(BUILD)/tests/subjects/base_mover.so
+
+# The pages are tested in Debian's Chromium, and in Firefox, for which Debian has no driver.
+.PHONY: firefox
+firefox: build/firefox/bin/geckodriver
+build/firefox/bin/geckodriver:
+	micromamba create --yes --quiet --prefix $(abspath build/firefox) --channel conda-forge \
+	    'firefox=157' 'geckodriver=0.37'

@@ -1,4 +1,4 @@
-"""Headless Chromium, driven through ChromeDriver's WebDriver protocol on loopback."""
+"""Headless Chromium and Firefox, driven through the WebDriver protocol on loopback."""
 
 import base64
 import json
@@ -10,9 +10,13 @@ import tempfile
 import urllib.error
 import urllib.request
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
+
+from bench.lib.harness import ROOT, Command
+
+FIREFOX = ROOT / "build" / "firefox" / "bin"
 
 # Nothing but the page is loaded, and no name is looked up.
 FLAGS = [
@@ -20,6 +24,7 @@ FLAGS = [
     "--disable-background-networking", "--disable-component-update", "--disable-dev-shm-usage",
     "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND",
 ]
+FIREFOX_PREFERENCES = {"network.dns.disabled": True, "network.proxy.type": 0, "network.trr.mode": 5}
 AFTER_NEXT_FRAME = "requestAnimationFrame(() => setTimeout(() => arguments[0](performance.now())))"
 
 
@@ -30,6 +35,7 @@ class Browser:
     def call(self, path: str, body: object = None, method: str | None = None) -> Any:
         data = None if body is None else json.dumps(body).encode()
         request = urllib.request.Request(self.address + path, data, method=method)
+        request.add_header("Content-Type", "application/json")
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
             with direct.open(request, timeout=120) as response:
@@ -41,9 +47,9 @@ class Browser:
         """Waits until the page is drawn. Gives the seconds since it began to load."""
         return float(self.call("/execute/async", {"script": AFTER_NEXT_FRAME, "args": []})) / 1000
 
-    def open(self, page: Path) -> float:
+    def open(self, page: Path, fragment: str = "") -> float:
         self.call("/url", {"url": "about:blank"})
-        self.call("/url", {"url": page.as_uri()})
+        self.call("/url", {"url": page.as_uri() + fragment})
         return self.settle()
 
     def evaluate(self, expression: str, *arguments: object) -> Any:
@@ -70,32 +76,52 @@ class Browser:
     def type(self, selector: str, keys: str) -> None:
         self.act(selector, "", "value", {"text": keys})
 
-    def errors(self) -> list[str]:
-        """What the page has logged since the last call: exceptions, and loads that were refused."""
-        return [entry["message"] for entry in self.call("/se/log", {"type": "browser"})]
+    def press(self, keys: str) -> None:
+        """Types into whatever has the focus."""
+        strokes = [{"type": way, "value": key} for key in keys for way in ("keyDown", "keyUp")]
+        self.call("/actions", {"actions": [{"type": "key", "id": "keys", "actions": strokes}]})
+        self.settle()
 
     def screenshot(self) -> bytes:
         return base64.b64decode(self.call("/screenshot"))
 
 
 @contextmanager
-def chromium(width: int = 1280, height: int = 900) -> Iterator[Browser]:
-    command = ["chromedriver", "--port=0"]
+def session(command: Command, ready: str, wanted: object) -> Iterator[Browser]:
+    """Starts a driver, which prints its port as the pattern `ready` says."""
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
-        subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as driver,
+        subprocess.Popen(
+            [*command, "--port=0"],
+            stdout=subprocess.PIPE,
+            text=True,
+            env=os.environ | {"TMPDIR": folder, "HOME": folder},
+        ) as driver,
     ):
         try:
-            said = (re.search(r"successfully on port (\d+)", line) for line in driver.stdout or ())
+            said = (re.search(ready, line) for line in driver.stdout or ())
             address = f"http://127.0.0.1:{next(found for found in said if found)[1]}/session"
-            flags = [*FLAGS, f"--user-data-dir={folder}", f"--window-size={width},{height}"]
-            flags += ["--no-sandbox"] if os.geteuid() == 0 else []
-            wanted = {"goog:chromeOptions": {"binary": shutil.which("chromium"), "args": flags}}
-            session = Browser(address).call("", {"capabilities": {"alwaysMatch": wanted}})
-            browser = Browser(f"{address}/{session['sessionId']}")
+            opened = Browser(address).call("", {"capabilities": {"alwaysMatch": wanted}})
+            browser = Browser(f"{address}/{opened['sessionId']}")
             try:
+                browser.call("/window/rect", {"width": 1280, "height": 900})
                 yield browser
             finally:
                 browser.call("", method="DELETE")
         finally:
             driver.terminate()
+            driver.wait()
+
+
+def chromium() -> AbstractContextManager[Browser]:
+    flags = [*FLAGS, "--no-sandbox"] if os.geteuid() == 0 else FLAGS
+    wanted = {"goog:chromeOptions": {"binary": shutil.which("chromium"), "args": flags}}
+    return session(["chromedriver"], r"successfully on port (\d+)", wanted)
+
+
+def firefox() -> AbstractContextManager[Browser]:
+    """`make firefox` installs it."""
+    binary = str(FIREFOX / "FirefoxApp" / "firefox")
+    options = {"binary": binary, "args": ["-headless"], "prefs": FIREFOX_PREFERENCES}
+    command: Command = [FIREFOX / "geckodriver", "--websocket-port=0"]
+    return session(command, r"Listening on [\d.]+:(\d+)", {"moz:firefoxOptions": options})

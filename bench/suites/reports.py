@@ -1,4 +1,4 @@
-"""How long show, check and diff take on a small and on very large profiles, and the page to open."""
+"""How long the reports take beside converting the same counts, and how long their pages take to open."""
 
 import json
 import random
@@ -10,7 +10,7 @@ from pathlib import Path
 from bench.lib.browser import chromium
 from bench.lib.harness import SPROFD, Word, cached, fresh_folder, progress, run, selected, start
 from bench.lib.tables import print_table
-from bench.lib.timing import shuffled_rounds, spread
+from bench.lib.timing import ratios, shuffled_rounds, spread
 from bench.subjects import large_profile
 from bench.suites import convert
 
@@ -21,10 +21,14 @@ OPENINGS = 7
 
 @dataclass(frozen=True)
 class Case:
-    """Two profiles, `0.prof` and `1.prof`, and the options that name their build, if any."""
+    """Two profiles, `0.prof` and `1.prof`, and the options that name their build, if any.
+
+    With a build, `counts` are the files that `1.prof` was made from.
+    """
 
     folder: Path
     build: tuple[Word, ...] = ()
+    counts: tuple[Word, ...] = ()
 
 
 def made_up() -> Case:
@@ -59,7 +63,8 @@ def of_binary(name: str) -> Case:
             run(*subject.sprofd("--raw", walks, folder / "all", "-o", folder / f"{seed}.prof"))
 
     debug: list[Word] = ["--debug-file", subject.debug_file] if subject.debug_file else []
-    return Case(cached(f"reports/{name}", [walks], fill), ("--binary", subject.binary, *debug))
+    folder = cached(f"reports/{name}", [walks], fill)
+    return Case(folder, ("--binary", subject.binary, *debug), (walks, folder / "all"))
 
 
 CASES: dict[str, Callable[[], Case]] = {
@@ -69,52 +74,66 @@ CASES: dict[str, Callable[[], Case]] = {
 }
 
 
-def commands_of(case: Case, hottest: str, page: Path) -> dict[str, list[Word]]:
+def commands_of(case: Case, hottest: str, pages: Path) -> dict[str, list[Word]]:
     first, second = case.folder / "0.prof", case.folder / "1.prof"
     commands: dict[str, list[Word]] = {
-        "show": ["show", *case.build, first],
-        "show --function": ["show", *case.build, "--function", hottest, first],
-        "show --html": ["show", *case.build, "--html", page, first],
-        "diff": ["diff", first, second],
+        "show": ["show", *case.build, second],
+        "show --function": ["show", *case.build, "--function", hottest, second],
+        "show --html": ["show", *case.build, "--html", pages / "show.html", second],
+        "diff": ["diff", *case.build, first, second],
+        "diff --html": ["diff", *case.build, "--html", pages / "diff.html", first, second],
     }
-    return commands | ({"check": ["check", *case.build, first]} if case.build else {})
+    if case.build:
+        commands["check"] = ["check", *case.build, second]
+        commands["promote"] = ["promote", *case.build, second]
+        commands["convert"] = ["convert", *case.build, "--format", "text", *case.counts, "-o", pages / "out"]
+    return commands
 
 
-def measure_case(name: str, case: Case) -> tuple[list[list[str]], list[str]]:
+def measure_case(name: str, case: Case) -> tuple[list[list[str]], list[list[str]]]:
     progress(f"timing {name}")
-    page, profile = fresh_folder("reports/page") / "page.html", case.folder / "0.prof"
+    pages, profile = fresh_folder("reports/pages"), case.folder / "1.prof"
     functions = json.loads(run(SPROFD, "show", "--json", profile).stdout)["functions"]
-    commands = commands_of(case, functions[0]["name"], page)
+    commands = commands_of(case, functions[0]["name"], pages)
     usages = shuffled_rounds(
         list(commands), ROUNDS, lambda key, _: convert.measure_alone([SPROFD, *commands[key]])
     )
+    seconds = {command: [usage.cpu_seconds for usage in runs] for command, runs in usages.items()}
     label = [name, f"{len(functions):,}"]
     rows = [
         [
             *label,
             f"{profile.stat().st_size / convert.MIB:.1f}",
             command,
-            f"{spread(usage.cpu_seconds for usage in runs):.3f}",
+            f"{spread(seconds[command]):.3f}",
+            f"{spread(ratios(seconds[command], seconds['convert'])):.2f}" if case.build else "",
             f"{spread(usage.peak_bytes / convert.MIB for usage in runs).median:.0f}",
         ]
         for command, runs in usages.items()
     ]
     with chromium() as browser:
-        seconds = spread(browser.open(page) for _ in range(OPENINGS))
-    return rows, [*label, f"{page.stat().st_size / convert.MIB:.1f}", f"{seconds:.2f}"]
+        return rows, [
+            [
+                *label,
+                page.stem,
+                f"{page.stat().st_size / convert.MIB:.1f}",
+                f"{spread(browser.open(page) for _ in range(OPENINGS)):.2f}",
+            ]
+            for page in (pages / "show.html", pages / "diff.html")
+        ]
 
 
 def main() -> None:
     results = [measure_case(name, make()) for name, make in selected(CASES).items()]
     print_table(
         "Reports",
-        ["Profile", "Functions", "Profile, MiB", "Command", "CPU s", "Peak MiB"],
+        ["Profile", "Functions", "Profile, MiB", "Command", "CPU s", "Times convert's", "Peak MiB"],
         [row for rows, _ in results for row in rows],
     )
     print_table(
-        "Opening the page in headless Chromium, up to its first frame",
-        ["Profile", "Functions", "Page, MiB", "Seconds"],
-        [opening for _, opening in results],
+        "Opening a page in headless Chromium, up to its first frame",
+        ["Profile", "Functions", "Page", "MiB", "Seconds"],
+        [opening for _, openings in results for opening in openings],
     )
 
 

@@ -58,7 +58,7 @@ static void find_change(struct site_judge *judge, const struct pairing *pairing,
                         struct stale_function *verdict)
 {
     if (pairing->has_probes && pairing->profiled->checksum &&
-        !pairing->built->has_profiled_checksum)
+        pairing->built->checksum != pairing->profiled->checksum)
         verdict->cause = CAUSE_CHECKSUM;
     if (!pairing->built->spots.count)
         return;

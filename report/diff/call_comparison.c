@@ -15,7 +15,6 @@ struct group {
     size_t count;
 };
 
-/* Names go by their numbers in the first digest. */
 struct comparer {
     const struct digest_pair *pair;
     struct call_comparison *result;
@@ -32,17 +31,11 @@ static void join_calls(struct joint_call *sum, const struct joint_call *more)
         sum->counts[side] = saturating_add(sum->counts[side], more->counts[side]);
 }
 
-static uint32_t joint_number(const struct comparer *comparer, size_t side, uint32_t number)
-{
-    return side ? comparer->pair->first_number[number] : number;
-}
-
 static void add_call(struct comparer *comparer, size_t side, const struct digest_call *call,
                      struct location location)
 {
     if (call->count)
-        vector_push(&comparer->calls, {{location, joint_number(comparer, side, call->callee)}})
-            ->counts[side] = call->count;
+        vector_push(&comparer->calls, {{location, call->callee}})->counts[side] = call->count;
 }
 
 static void sum_up(struct comparer *comparer, struct group group, double calls[SIDES])
@@ -60,7 +53,7 @@ static void compare_group(struct comparer *comparer, struct group group, const d
     vector_for_each (call, &group) {
         struct target_move move = {
             comparer->function[0]->name,
-            comparer->pair->digests[0].functions.items[call->key.callee].name, call->key.location,
+            comparer->pair->digests[0]->functions.items[call->key.callee].name, call->key.location,
             .calls = {calls[0], calls[1]}};
         for (size_t side = 0; side < SIDES; side++)
             move.shares[side] = (double)call->counts[side] / calls[side];
@@ -103,12 +96,6 @@ static void compare_by_site(struct comparer *comparer)
         vector_push(&comparer->result->mismatches, mismatch);
 }
 
-static uint32_t *caller_of(const struct comparer *comparer, size_t side,
-                           const struct digest_call *call)
-{
-    return &comparer->caller_of[joint_number(comparer, side, call->callee)];
-}
-
 static void note_indirect_targets(struct comparer *comparer, size_t side)
 {
     const struct digest_function *function = comparer->function[side];
@@ -120,7 +107,7 @@ static void note_indirect_targets(struct comparer *comparer, size_t side)
             targets += calls[i].count > 0;
         for (size_t i = 0; i < count; i++)
             if (targets > 1 || comparer->pair->is_instrumented[side])
-                *caller_of(comparer, side, &calls[i]) = comparer->number + 1;
+                comparer->caller_of[calls[i].callee] = comparer->number + 1;
     }
 }
 
@@ -130,7 +117,7 @@ static size_t add_indirect_calls(struct comparer *comparer, size_t side)
     const struct digest_call *last = NULL;
     size_t sites = 0;
     vector_for_each (call, &comparer->function[side]->calls) {
-        if (!call->count || *caller_of(comparer, side, call) != comparer->number + 1)
+        if (!call->count || comparer->caller_of[call->callee] != comparer->number + 1)
             continue;
         add_call(comparer, side, call, (struct location){0});
         sites += !last || compare_locations(last->location, call->location);
@@ -193,14 +180,14 @@ static void rank(struct call_comparison *result)
 
 struct call_comparison call_comparison_of(const struct digest_pair *pair, bool by_site)
 {
-    size_t count = pair->digests[0].functions.count;
+    size_t count = pair->digests[0]->functions.count;
     auto_free uint32_t *callers = memory_new(count + 1, sizeof *callers);
     struct call_comparison result = {by_site};
     struct comparer comparer = {pair, &result, callers};
     vector_reserve(&comparer.calls, 1);
     for (; comparer.number < count; comparer.number++, comparer.calls.count = 0) {
-        comparer.function[0] = &pair->digests[0].functions.items[comparer.number];
-        comparer.function[1] = pair->second[comparer.number];
+        for (size_t side = 0; side < SIDES; side++)
+            comparer.function[side] = &pair->digests[side]->functions.items[comparer.number];
         (by_site ? compare_by_site : compare_by_function)(&comparer);
     }
     vector_free(&comparer.calls);

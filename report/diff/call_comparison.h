@@ -33,12 +33,10 @@ struct call_comparison {
     VECTOR(struct site_mismatch) mismatches; /* by falling share */
 };
 
-/* Two digests, of which the first has all the names of the second. */
+/* Two digests that number their functions alike. */
 struct digest_pair {
-    struct digest digests[SIDES];
+    const struct digest *digests[SIDES];
     bool is_instrumented[SIDES];
-    uint32_t *first_number;                /* of each of the second's names */
-    const struct digest_function **second; /* by the first's names; never NULL */
 };
 
 struct call_comparison call_comparison_of(const struct digest_pair *pair, bool by_site);

@@ -39,16 +39,16 @@ static int compare_moves(const void *left, const void *right)
 static void compare_samples(struct comparison *comparison, const struct digest_pair *both,
                             bool by_line)
 {
-    const struct digest *digests = both->digests;
-    const double line_sums[SIDES] = {sum_of_lines(&digests[0]), sum_of_lines(&digests[1])};
+    const struct digest *const *digests = both->digests;
+    const double line_sums[SIDES] = {sum_of_lines(digests[0]), sum_of_lines(digests[1])};
     comparison->function_overlap = 0;
     comparison->line_overlap = by_line ? 0 : NO_OVERLAP;
-    for (size_t i = 0; i < digests[0].functions.count; i++) {
-        const struct digest_function *pair[SIDES] = {&digests[0].functions.items[i],
-                                                     both->second[i]};
+    for (size_t i = 0; i < digests[0]->functions.count; i++) {
+        const struct digest_function *pair[SIDES] = {&digests[0]->functions.items[i],
+                                                     &digests[1]->functions.items[i]};
         struct function_move move = {pair[0]->name};
         for (size_t side = 0; side < SIDES; side++)
-            move.shares[side] = fraction(pair[side]->own, digests[side].samples);
+            move.shares[side] = fraction(pair[side]->own, digests[side]->samples);
         comparison->function_overlap += MIN(move.shares[0], move.shares[1]);
         if (move.shares[0] != move.shares[1])
             vector_push(&comparison->functions, move);
@@ -58,64 +58,52 @@ static void compare_samples(struct comparison *comparison, const struct digest_p
     vector_sort(&comparison->functions, compare_moves);
 }
 
-static struct digest digest_of_profile(const struct profile *profile)
+static struct error *open_views(struct comparison *comparison, struct build_view *build)
 {
-    SCOPED(tree_free) struct tree tree = tree_of(profile);
-    return digest_of(&tree);
+    struct report_input *first = comparison->sides[0].input, *second = comparison->sides[1].input;
+    share_names(&first->profile, &second->profile);
+    TRY(view_open(&comparison->views[1], second, build, NULL));
+    if (!second->profile.has_hashed_names)
+        restore_hashed_names_from(&first->profile, &second->profile.names);
+    return view_open(&comparison->views[0], first, build, NULL);
 }
 
-static void restore_names(struct profile *first, struct profile *second)
+struct error *comparison_open(struct comparison *comparison, const struct side sides[SIDES],
+                              struct build_view *build)
 {
-    if (!second->has_hashed_names)
-        restore_hashed_names_from(first, &second->names);
-    else if (!first->has_hashed_names)
-        restore_hashed_names_from(second, &first->names);
-}
-
-static struct digest_pair pair_up(struct side first, struct side second)
-{
-    static const struct digest_function absent;
-    restore_names(first.profile, second.profile);
-    const struct string_pool *names = &second.profile->names;
-    struct digest_pair pair = {.is_instrumented = {first.is_instrumented, second.is_instrumented},
-                               .first_number =
-                                   memory_new(names->strings.count + 1, sizeof *pair.first_number)};
-    for (size_t i = 0; i < names->strings.count; i++)
-        pair.first_number[i] = profile_name(first.profile, string_pool_text(names, i));
-    pair.digests[0] = digest_of_profile(first.profile);
-    pair.digests[1] = digest_of_profile(second.profile);
-    pair.second = memory_new(pair.digests[0].functions.count + 1, sizeof *pair.second);
-    for (size_t i = 0; i < pair.digests[0].functions.count; i++)
-        pair.second[i] = &absent;
-    for (size_t i = 0; i < names->strings.count; i++)
-        pair.second[pair.first_number[i]] = &pair.digests[1].functions.items[i];
-    return pair;
-}
-
-static void pair_free(struct digest_pair *pair)
-{
-    digest_free(&pair->digests[0]);
-    digest_free(&pair->digests[1]);
-    free(pair->first_number);
-    free((void *)pair->second);
-}
-
-struct comparison comparison_of(struct side first, struct side second)
-{
-    SCOPED(pair_free) struct digest_pair pair = pair_up(first, second);
-    bool are_sampled = !first.is_instrumented && !second.is_instrumented;
-    bool share_locations = are_sampled && first.profile->has_probes == second.profile->has_probes;
-    struct comparison comparison = {{first, second},
-                                    NO_OVERLAP,
-                                    NO_OVERLAP,
-                                    .calls = call_comparison_of(&pair, share_locations)};
+    *comparison = (struct comparison){
+        {sides[0], sides[1]}, .function_overlap = NO_OVERLAP, .line_overlap = NO_OVERLAP};
+    const struct report_input *first = sides[0].input, *second = sides[1].input;
+    bool are_sampled = !sides[0].is_instrumented && !sides[1].is_instrumented;
+    bool share_locations = are_sampled && first->profile.has_probes == second->profile.has_probes;
+    if (second->binaries.count && !share_locations)
+        return error_cure(error_new("no binary can fit both %s and %s, which have different kinds "
+                                    "of locations",
+                                    first->name, second->name),
+                          "Leave out --binary.");
+    TRY(open_views(comparison, build));
+    const struct view *const views[SIDES] = {&comparison->views[0], &comparison->views[1]};
+    struct digest_pair pair = {{&views[0]->digest, &views[1]->digest},
+                               {sides[0].is_instrumented, sides[1].is_instrumented}};
+    comparison->calls = call_comparison_of(&pair, share_locations);
     if (are_sampled)
-        compare_samples(&comparison, &pair, share_locations);
-    return comparison;
+        compare_samples(comparison, &pair, share_locations);
+    comparison->has_promotions =
+        second->binaries.count && is_for_llvm(first) && is_for_llvm(second);
+    if (comparison->has_promotions)
+        comparison->promotions = promotion_changes_of(views);
+    for (size_t side = 0; side < SIDES; side++)
+        if (!sides[side].is_instrumented)
+            advice_add_warnings(&comparison->warnings, views[side]);
+    return NULL;
 }
 
 void comparison_free(struct comparison *comparison)
 {
+    advice_free(&comparison->warnings);
+    vector_free(&comparison->promotions);
     vector_free(&comparison->functions);
     call_comparison_free(&comparison->calls);
+    for (size_t side = 0; side < SIDES; side++)
+        view_free(&comparison->views[side]);
 }

@@ -1,7 +1,7 @@
 #include "report/diff/comparison_report.h"
 
 #include "report/json_parts.h"
-#include "report/screen.h"
+#include "report/show/annotation.h"
 
 static const char *const side_names[SIDES] = {"a", "b"};
 
@@ -18,7 +18,7 @@ static void print_overlaps(const struct screen *screen, const struct comparison 
         screen_line(screen, STYLE_PLAIN, "%6.1f%%  functions", 100 * comparison->function_overlap);
     if (comparison->line_overlap >= 0)
         screen_line(screen, STYLE_PLAIN, "%6.1f%%  %s", 100 * comparison->line_overlap,
-                    comparison->sides[0].profile->has_probes ? "probes" : "lines");
+                    comparison->sides[0].input->profile.has_probes ? "probes" : "lines");
     if (calls->overlap >= 0)
         screen_line(screen, STYLE_PLAIN,
                     "%6.1f%%  call targets, over %.1f%% of A's indirect calls and %.1f%% of B's",
@@ -47,23 +47,59 @@ static void print_functions(const struct screen *screen, const struct comparison
     screen_rest(screen, comparison->functions.count, rows);
 }
 
-static void print_targets(const struct screen *screen, const struct call_comparison *calls,
+static void print_targets(const struct screen *screen, const struct comparison *comparison,
                           size_t rows)
 {
+    const struct call_comparison *calls = &comparison->calls;
+    bool has_probes = comparison->sides[0].input->profile.has_probes;
     if (calls->moves.count)
         screen_heading(screen, calls->by_site ? "      A       B  CHANGE  SITE -> TARGET"
                                               : "      A       B  CHANGE  CALLER -> TARGET");
     for (size_t i = 0; i < MIN(rows, calls->moves.count); i++) {
         const struct target_move *move = &calls->moves.items[i];
-        auto_free char *caller = name_demangled(move->function, NAME_BRIEF);
-        auto_free char *target = name_demangled(move->target, NAME_BRIEF);
-        auto_free char *call =
-            calls->by_site
-                ? string_format("%s:%s -> %s", caller, location_text(move->location).text, target)
-                : string_format("%s -> %s", caller, target);
+        auto_free char *caller = calls->by_site
+                                     ? location_title(move->function, move->location, has_probes)
+                                     : name_demangled(move->function, NAME_BRIEF);
+        auto_free char *target = name_demangled(move->target, NAME_SHORT);
+        auto_free char *call = string_format("%s -> %s", caller, target);
         print_move(screen, move->shares, call);
     }
     screen_rest(screen, calls->moves.count, rows);
+}
+
+static const char *name_of(const struct comparison *comparison, uint32_t function)
+{
+    return comparison->views[1].digest.functions.items[function].name;
+}
+
+static void print_promotion(const struct screen *screen, const struct comparison *comparison,
+                            const struct promotion_change *change)
+{
+    const struct view *view = &comparison->views[1];
+    bool is_gained = promotes(&change->sides[1]);
+    auto_free char *place = source_place_text(view, change->function, change->location);
+    if (!place)
+        place = location_title(name_of(comparison, change->function), change->location,
+                               view->input->profile.has_probes);
+    auto_free char *before =
+        string_format("%6.1f%% %6.1f%% %7s  %s -> ", 100 * change->sides[0].share,
+                      100 * change->sides[1].share, is_gained ? "gained" : "lost", place);
+    auto_free char *why = string_format(": in %s, %s", is_gained ? "A" : "B",
+                                        promotion_verdict(&change->sides[!is_gained]));
+    screen_target(screen, is_gained ? STYLE_GOOD : STYLE_WARM, before,
+                  name_of(comparison, change->target), why);
+}
+
+static void print_promotions(const struct screen *screen, const struct comparison *comparison,
+                             size_t rows)
+{
+    const promotion_changes *changes = &comparison->promotions;
+    if (comparison->has_promotions)
+        screen_heading(screen, changes->count ? "      A       B  CHANGE  PROMOTION"
+                                              : "No promotion changes.");
+    for (size_t i = 0; i < MIN(rows, changes->count); i++)
+        print_promotion(screen, comparison, &changes->items[i]);
+    screen_rest(screen, changes->count, rows);
 }
 
 static void print_mismatches(const struct screen *screen, const struct call_comparison *calls,
@@ -84,12 +120,15 @@ void comparison_print(FILE *stream, const struct comparison *comparison, size_t 
 {
     struct screen screen = screen_of(stream);
     for (size_t side = 0; side < SIDES; side++)
-        screen_row(&screen, STYLE_HEADING, side ? "B  " : "A  ", comparison->sides[side].name,
+        screen_row(&screen, STYLE_HEADING, side ? "B  " : "A  ",
+                   comparison->sides[side].input->name,
                    comparison->sides[side].is_instrumented ? " (instrumented)" : "");
     print_overlaps(&screen, comparison);
     print_functions(&screen, comparison, rows);
-    print_targets(&screen, &comparison->calls, rows);
+    print_targets(&screen, comparison, rows);
+    print_promotions(&screen, comparison, rows);
     print_mismatches(&screen, &comparison->calls, rows);
+    advice_print(&screen, &comparison->warnings);
 }
 
 static json_t *json_overlap(double overlap)
@@ -119,6 +158,20 @@ static json_t *json_mismatch(const struct site_mismatch *mismatch)
                                 packed_count(mismatch->sites[1]), "share", mismatch->share));
 }
 
+static json_t *json_promotion(const struct comparison *comparison,
+                              const struct promotion_change *change)
+{
+    json_t *object =
+        json_target_move(&(struct target_move){name_of(comparison, change->function),
+                                               name_of(comparison, change->target),
+                                               change->location,
+                                               {change->sides[0].share, change->sides[1].share}},
+                         true);
+    json_object_set_new(object, "promoted_in",
+                        json_string(side_names[promotes(&change->sides[1])]));
+    return object;
+}
+
 void comparison_print_json(FILE *stream, const struct comparison *comparison, size_t rows)
 {
     const struct call_comparison *calls = &comparison->calls;
@@ -131,13 +184,17 @@ void comparison_print_json(FILE *stream, const struct comparison *comparison, si
         json_array_append_new(targets, json_target_move(&calls->moves.items[i], calls->by_site));
     for (size_t i = 0; i < MIN(rows, calls->mismatches.count); i++)
         json_array_append_new(mismatches, json_mismatch(&calls->mismatches.items[i]));
+    json_t *promotions = comparison->has_promotions ? json_array() : json_null();
+    for (size_t i = 0; i < MIN(rows, comparison->promotions.count); i++)
+        json_array_append_new(promotions,
+                              json_promotion(comparison, &comparison->promotions.items[i]));
     const double compared[SIDES] = {compared_share(calls, 0), compared_share(calls, 1)};
-    json_auto_t *all = json_pack("{s{so so so} so so so so}", "overlap",                  //
+    json_auto_t *all = json_pack("{s{so so so} so so so so so}", "overlap",               //
                                  "functions", json_overlap(comparison->function_overlap), //
                                  "lines", json_overlap(comparison->line_overlap),         //
                                  "targets", json_overlap(calls->overlap),                 //
                                  "calls_compared", json_shares(compared),                 //
                                  "functions", functions, "targets", targets,              //
-                                 "not_compared", mismatches);
+                                 "promotions", promotions, "not_compared", mismatches);
     json_write(stream, all);
 }

@@ -1,47 +1,36 @@
-// The profile, as report/page/page_data.c writes it.
+// The data that both pages have, as report/page/page.c writes it.
 
 const summary = JSON.parse(document.getElementById("summary").textContent);
 
-const functions = summary.functions.map(([name, brief, hasProfile, own, total, calls], number) => ({
-  number, name, brief: brief ?? name, hasProfile, own, total, calls,
+const functions = summary.functions.map(([symbol, isLibrary, name = symbol, brief = symbol], number) => ({
+  number, symbol, isLibrary, name, brief,
 }));
 
-const sites = summary.sites.map(([path, location, line, kind, calls, targets]) => ({
-  path: path.map((number) => functions[number]),
-  holder: functions[path.at(-1)],
-  location, line, kind, calls,
-  targets: targets.map(([number, count, isPromoted, verdict]) => ({
-    callee: functions[number], calls: count, isPromoted, verdict: summary.verdicts[verdict],
-  })),
-}));
-
-// The root stands for the whole profile, and has no function.
-function readTree(numbers) {
-  let next = 0;
-  const read = (fn, total, parent) => {
-    const node = { fn, total, parent, children: [] };
-    for (let left = numbers[next++]; left > 0; left--)
-      node.children.push(read(functions[numbers[next++]], numbers[next++], node));
-    return node;
-  };
-  return read(null, summary.samples, null);
-}
-
-const tree = readTree(summary.tree);
+const readPlace = ([number, line, text]) => ({ fn: functions[number], line, text });
 
 function groupsOf(size, numbers, make) {
   return Array.from({ length: numbers.length / size },
                     (_, i) => make(...numbers.slice(i * size, (i + 1) * size)));
 }
 
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    (groups.get(key) ?? groups.set(key, []).get(key)).push(item);
+  }
+  return groups;
+}
+
 const detailLines = document.getElementById("details").textContent.split("\n");
+const detailOf = (fn) => JSON.parse(detailLines[fn.number]);
 
 // Null for a function without samples.
-function detailOf(fn) {
-  if (!detailLines[fn.number]) return null;
-  const [fullName, symbol, path, problem, numbering, lines] = JSON.parse(detailLines[fn.number]);
+function readAnnotation(annotation) {
+  if (!annotation) return null;
+  const [path, problem, numbering, lines] = annotation;
   return {
-    fullName, symbol, path, problem,
+    path, problem,
     prefix: ["", "+", "#"][numbering],
     lines: lines.map(([number, count, text = null, calls = [], ways = []]) => ({
       number, count, text,

@@ -24,26 +24,54 @@ function percent(share) {
   return share < 1 && share >= 0.9995 ? ">99.9%" : `${(100 * share).toFixed(1)}%`;
 }
 
-const ofSamples = (samples) => percent(fraction(samples, summary.samples));
+const callsText = (calls) => `${countText(calls)} ${plural(calls, "call")}`;
+const span = (className, ...children) => element("span", { className }, ...children);
 
-// The address holds the chosen function and line, so links and the back button work.
-const addressOf = (fn, line) => `#${fn.number}${line === undefined ? "" : `:${line}`}`;
-
-function functionLink(fn, className, text, line = undefined) {
-  return element("a", { href: addressOf(fn, line), className, title: fn.name }, text);
-}
-
-// Where room is short, the scope gives way.
-function nameLink(fn, suffix = "", line = undefined) {
-  const cut = fn.brief.lastIndexOf("::"), link = functionLink(fn, "name scoped", null, line);
-  const scope = cut < 0 ? "" : fn.brief.slice(0, cut);
-  link.append(element("span", { className: "scope" }, scope),
-              element("span", {}, fn.brief.slice(scope.length) + suffix));
+// In a new tab it opens only the function. Here, it keeps the zoom, the search and the rest.
+function functionLink(fn, className, line, ...children) {
+  const choice = choiceOf(fn, line);
+  const link = element("a", { href: address.textOf(choice), className, title: fn.name, fn }, ...children);
+  link.addEventListener("click", (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    address.go(choice);
+  });
   return link;
 }
 
+// A long name wraps after a scope or a bracket.
+const breakable = (text) => text.split(/(?<=::|[<(])(?![>)])/).flatMap((part) => [part, element("wbr")]);
+
+function nameLink(fn, destination = fn) {
+  const label = labels.of(fn), cut = fn.invokerName ? 0 : labels.scopeEnds(label).at(-1) ?? 0;
+  const link = functionLink(destination, fn.isLibrary && destination === fn ? "name library" : "name", undefined,
+                            span("scope", ...breakable(label.slice(0, cut))), ...breakable(label.slice(cut)));
+  return Object.assign(link, { title: fn.name });
+}
+
+const placeLink = ({ fn, line, text }) =>
+  functionLink(fn, "place", line, text ? `${text} in ` : "", span("name", labels.of(fn)));
+
 function meter(tag, share, text) {
   return withStyle(element(tag, { className: "number meter" }, text), { "--fill": `${100 * share}%` });
+}
+
+// A list is one stop for the Tab key; the arrow keys move within it.
+function withoutTabStops(row) {
+  for (const control of row.querySelectorAll("a, button")) control.tabIndex = -1;
+  return row;
+}
+
+// The first few items, and a button that brings more.
+function firstOf(items, count, make, wordsFor) {
+  const BATCH = 100, rest = items.slice(count);
+  const button = element("button", { className: "more" }, wordsFor(rest.length));
+  button.addEventListener("click", () => {
+    const more = span("", ...firstOf(rest, BATCH, make, wordsFor));
+    button.replaceWith(button.tabIndex < 0 ? withoutTabStops(more) : more);
+    more.querySelector("a")?.focus({ preventScroll: true });
+  });
+  return [...items.slice(0, count).map(make), rest.length ? button : null];
 }
 
 // A list of any length, whose rows are made as they are scrolled to.
@@ -52,11 +80,13 @@ function lazyList(scroller, container, makeRow) {
   let items = [];
   const extend = () => {
     const shown = container.childElementCount;
-    container.append(...items.slice(shown, shown + BATCH).map(makeRow));
+    container.append(...items.slice(shown, shown + BATCH).map((item) => withoutTabStops(makeRow(item))));
   };
-  scroller.addEventListener("scroll", () => {
-    if (scroller.scrollTop + 2 * scroller.clientHeight > scroller.scrollHeight) extend();
-  });
+  scroller.extendTo = (top) => {
+    while (!scroller.hidden && container.childElementCount < items.length &&
+           top + 2 * scroller.clientHeight > scroller.scrollHeight) extend();
+  };
+  scroller.addEventListener("scroll", () => scroller.extendTo(scroller.scrollTop));
   return (newItems) => {
     items = newItems;
     container.replaceChildren();

@@ -1,99 +1,72 @@
-// One function line by line: its heat, where its branches go, and what it calls.
+// The pane that shows one function line by line.
 
 const source = (() => {
-  const FIRST_CALLS = 4;
   const pane = byId("source"), rowOfLine = new Map();
-  let shown = null;
+  let shown = null, shownLine;
 
-  function makeWays(fn, ways) {
-    const all = sum(ways, (way) => way.count);
-    return ways.sort((a, b) => b.count - a.count).map(({ to, count }) => {
-      const text = `${percent(count / all)} \u2192 ${to || "return"}`;
-      const chip = to ? functionLink(fn, "chip way", text, to) : element("span", { className: "chip way" }, text);
-      chip.title = `This share of the line's branches ${to ? `goes on at line ${to}` : "leaves the function"}`;
-      return chip;
-    });
+  const cell = (className, ...children) => element("td", { className }, ...children);
+
+  // A line that wraps goes on below its own indentation.
+  const makeCode = (text) =>
+    withStyle(element("code", {}, text), { "--indent": `${Math.min(text.search(/\S|$/), 8) + 4}ch` });
+
+  function makeRow(prefix, { number, text, counts, heat, chips = [], className = "" }) {
+    const row = element("tr", { className }, ...counts, cell("number faint", prefix + number),
+      cell("line", text === null ? null : makeCode(text), span("chips", ...chips)));
+    rowOfLine.set(number, row);
+    return withStyle(row, { "--share": Math.sqrt(heat) });
   }
 
-  function makeCall({ callee, calls, share }) {
-    const name = callee.brief;
-    const chip = share ? functionLink(callee, "chip rival", `${percent(share)} ${name}`)
-                       : functionLink(callee, "chip callee", name.split("::").at(-1));
-    chip.title = `${calls} ${plural(calls, "call")} of ${callee.name}`;
-    return chip;
-  }
+  const makeGap = ({ counts }) =>
+    element("tr", {}, element("td", { colSpan: counts.length }), cell("number faint", "\u22ee"), cell(""));
 
-  // Beside source, a site's only callee is just a link: one for each, and none for operators.
-  function callsToShow({ text, calls }) {
-    const seen = new Set();
-    const isWorthLink = (fn) => !/\boperator\b/.test(fn.brief) && !seen.has(fn) && seen.add(fn);
-    return calls.filter(({ callee, share }) => share || text === null || isWorthLink(callee));
-  }
-
-  function makeCalls(calls) {
-    const rest = calls.slice(FIRST_CALLS);
-    const more = element("button", { className: "chip callee" }, `${rest.length} more`);
-    more.addEventListener("click", () => more.replaceWith(element("span", {}, ...rest.map(makeCall))));
-    return [...calls.slice(0, FIRST_CALLS).map(makeCall), rest.length ? more : null];
-  }
-
-  function makeRow(fn, detail, line, hottest) {
-    const row = element("tr", { className: line.count === 0 ? "cold" : "" },
-      element("td", { className: "number", title: line.count ?? "" },
-              line.count === null ? null : countText(line.count)),
-      element("td", { className: "number faint" }, detail.prefix + line.number),
-      element("td", { className: "line" }, line.text === null ? null : element("code", {}, line.text),
-              element("span", {}, ...makeWays(fn, line.ways), ...makeCalls(callsToShow(line)))));
-    rowOfLine.set(line.number, row);
-    return withStyle(row, { "--share": Math.sqrt(fraction(line.count, hottest.count)) });
-  }
-
-  const makeGap = () =>
-    element("tr", {}, element("td"), element("td", { className: "number faint" }, "\u22ee"), element("td"));
-
-  function drawHead(fn, detail) {
-    const name = detail?.fullName ?? fn.name, path = detail?.path ?? "";
-    Object.assign(byId("source-name"), { textContent: name, title: `${name}\n${detail?.symbol ?? ""}` });
+  function drawHead(fn, { annotation, facts }) {
+    const path = annotation?.path ?? "";
+    Object.assign(byId("source-name"), { textContent: labels.of(fn), title: `${fn.name}\n${fn.symbol}` });
     Object.assign(byId("source-file"), { textContent: path.split("/").at(-1), title: path });
-    byId("source-facts").replaceChildren(element("div", {},
-      element("b", {}, ofSamples(fn.own)), " of the counts, ",
-      element("b", {}, ofSamples(fn.total)), " with inlinees; ",
-      element("b", {}, countText(fn.calls)), ` ${plural(fn.calls, "call")}`,
-      detail?.problem ? element("p", { className: "warn" }, `Note: ${detail.problem}`) : null));
+    const note = annotation?.problem ? element("p", { className: "warn" }, `Note: ${annotation.problem}`) : "";
+    byId("source-facts").replaceChildren(...facts.filter(Boolean), note);
   }
 
   // Returns the row of the hottest line.
-  function draw(fn) {
-    const detail = detailOf(fn), body = element("tbody");
-    drawHead(fn, detail);
+  function drawLines({ annotation, headings, lines }) {
     rowOfLine.clear();
-    if (!detail?.lines.length) {
-      pane.replaceChildren(element("p", { className: "note" }, "This function's lines have no counts."));
+    if (!lines.length) {
+      pane.replaceChildren(element("p", { className: "note" }, "There are no counts to show for its lines."));
       return undefined;
     }
-    const hottest = detail.lines.reduce((most, line) => (line.count > most.count ? line : most));
-    detail.lines.forEach((line, i) => {
-      if (i && line.text !== null && detail.lines[i - 1].number + 1 < line.number) body.append(makeGap());
-      body.append(makeRow(fn, detail, line, hottest));
+    const { prefix } = annotation, body = element("tbody");
+    lines.forEach((line, i) => {
+      if (i && line.text !== null && lines[i - 1].number + 1 < line.number) body.append(makeGap(line));
+      body.append(makeRow(prefix, line));
     });
-    pane.replaceChildren(element("table", {}, body));
+    const titles = [...headings, { "": "Line", "+": "Offset", "#": "Probe" }[prefix], ""];
+    const head = element("tr", {}, ...titles.map((title) => element("th", {}, title)));
+    pane.replaceChildren(element("table", {}, element("thead", {}, head), body));
     pane.scrollTop = 0;
-    return rowOfLine.get(hottest.number);
+    return rowOfLine.get(lines.reduce((most, line) => (line.heat > most.heat ? line : most)).number);
   }
 
   function reveal(row) {
     const top = row.offsetTop - pane.scrollTop;
-    if (top < 0 || top + row.offsetHeight > pane.clientHeight)
+    if (top < pane.querySelector("thead").offsetHeight || top + row.offsetHeight > pane.clientHeight)
       pane.scrollTop = row.offsetTop - pane.clientHeight / 3;
   }
 
   return {
-    choose(fn, line) {
-      const hottestRow = fn === shown ? undefined : draw(fn), row = rowOfLine.get(line);
-      shown = fn;
+    countCell: (count) =>
+      Object.assign(cell("number count", count === null ? null : countText(count)), { title: count ?? "" }),
+    // `describe` gives the function's annotation, the facts above it, and its headings and lines.
+    choose(fn, line, describe) {
+      if (fn === shown && Object.is(line, shownLine)) return;
+      const description = fn === shown ? null : describe(fn);
+      if (description) drawHead(fn, description);
+      const hottestRow = description && drawLines(description), row = rowOfLine.get(line);
       pane.querySelector("tr.chosen")?.classList.remove("chosen");
       row?.classList.add("chosen");
       if (row ?? hottestRow) reveal(row ?? hottestRow);
+      if (shown) byId("source-pane").scrollIntoView({ block: "nearest" });
+      [shown, shownLine] = [fn, line];
     },
   };
 })();

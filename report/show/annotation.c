@@ -16,10 +16,10 @@ typedef VECTOR(struct counted_line) counted_lines;
 /* NULL if the function's lines are unknown. */
 static const struct built_function *located(const struct view *view, uint32_t function)
 {
-    const struct built_function *built = function < view->build_index.functions.count
-                                             ? &view->build_index.functions.items[function]
-                                             : NULL;
-    return built && built->declared_line ? built : NULL;
+    if (!view_has_build(view) || view->has_changed[function])
+        return NULL;
+    const struct built_function *built = &view->build->index.functions.items[function];
+    return built->declared_line ? built : NULL;
 }
 
 struct probe_line_span {
@@ -30,7 +30,7 @@ struct probe_line_span {
 static struct probe_line_span lines_of_probe(const struct view *view, uint32_t function,
                                              uint32_t index)
 {
-    const probe_line_list *all = &view->probe_lines;
+    const probe_line_list *all = &view->build->probe_lines;
     uint64_t key = probe_key(function, index);
     size_t first = first_from(all->items, all->count, probe, key);
     size_t end = count_up_to(all->items, all->count, probe, key);
@@ -40,13 +40,23 @@ static struct probe_line_span lines_of_probe(const struct view *view, uint32_t f
 uint32_t annotated_number(const struct view *view, uint32_t function, struct location location)
 {
     const struct built_function *built = located(view, function);
+    /* The offset of code without a line has wrapped around. */
     if (!built)
-        return location.offset;
+        return view->input->profile.has_probes || location.offset <= PROFILE_MAX_OFFSET / 2
+                   ? location.offset
+                   : NO_LINE;
     if (!view->input->profile.has_probes)
         return is_in_body(built, location.offset) ? built->declared_line + location.offset
                                                   : NO_LINE;
     struct probe_line_span lines = lines_of_probe(view, function, location.offset);
     return lines.items ? lines.items->line : NO_LINE;
+}
+
+char *source_place_text(const struct view *view, uint32_t function, struct location location)
+{
+    const char *path = located(view, function) ? build_view_path(view->build, function) : NULL;
+    uint32_t line = annotated_number(view, function, location);
+    return path && line != NO_LINE ? string_format("%s:%u", basename(path), line) : NULL;
 }
 
 static int compare_numbers(const void *left, const void *right)
@@ -147,7 +157,9 @@ static void add_lines(struct annotation *annotation, const counted_lines *counte
 
 static void attach_calls_and_ways(const struct view *view, struct annotation *annotation)
 {
-    const way_list *ways = &view->probabilities.ways;
+    const way_list *ways = annotation->numbering == NUMBERS_ARE_LINES
+                               ? &view->build->probabilities.ways
+                               : &(way_list){0};
     uint32_t function = digest_number(&view->digest, annotation->function);
     size_t way = first_from(ways->items, ways->count, function, function), call = 0;
     size_t ways_end = count_up_to(ways->items, ways->count, function, function);
@@ -166,20 +178,27 @@ static void attach_calls_and_ways(const struct view *view, struct annotation *an
     }
 }
 
-struct annotation annotation_of(struct view *view, const struct digest_function *function)
+static const char *why_unlocated(const struct view *view, uint32_t function)
 {
-    const struct built_function *built = located(view, digest_number(&view->digest, function));
+    if (!view_has_build(view))
+        return "to see the source, name the build with --binary";
+    return view->has_changed[function] ? "the binary has another version of this function, so the "
+                                         "counts do not fit its source"
+                                       : "the binary lacks this function, or its debug info";
+}
+
+struct annotation annotation_of(const struct view *view, const struct digest_function *function)
+{
+    uint32_t number = digest_number(&view->digest, function);
+    const struct built_function *built = located(view, number);
     struct annotation annotation = {function};
     const struct source_text *file = NULL;
     if (!built) {
         annotation.numbering =
             view->input->profile.has_probes ? NUMBERS_ARE_PROBES : NUMBERS_ARE_OFFSETS;
-        annotation.problem = view->input->binaries.count
-                                 ? "the binary lacks this function, or its debug info"
-                                 : "to see the source, name the build with --binary";
-    } else if ((annotation.path =
-                    source_path(&view->sources.items[built->binary].paths, built->file))) {
-        file = source_text_of(&view->sources.items[built->binary].texts, annotation.path);
+        annotation.problem = why_unlocated(view, number);
+    } else if ((annotation.path = build_view_path(view->build, number))) {
+        file = build_view_text(view->build, number);
         annotation.problem = file->problem;
     } else {
         annotation.problem = "the debug info does not name the source file";

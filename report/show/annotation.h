@@ -1,5 +1,5 @@
 /* One function, line by line: its source with the counts, calls and branches of each line. Without
- * a build, the lines are the profile's own offsets or probes, and have no text. */
+ * a build that fits, the lines are the profile's own offsets or probes, and have no text. */
 #pragma once
 
 #include "report/show/view.h"
@@ -37,11 +37,14 @@ struct annotation {
     VECTOR(struct annotated_call) calls;
 };
 
-/* The view must have been opened with source, and outlive the result. */
-struct annotation annotation_of(struct view *view, const struct digest_function *function);
+/* The view must outlive the result. */
+struct annotation annotation_of(const struct view *view, const struct digest_function *function);
 void annotation_free(struct annotation *annotation);
 
 /* The number under which an annotation of the function has that location's calls, or NO_LINE. */
 uint32_t annotated_number(const struct view *view, uint32_t function, struct location location);
 
 #define NO_LINE UINT32_MAX
+
+/* As `main.c:12`, or NULL if the line is unknown. The caller frees it. */
+char *source_place_text(const struct view *view, uint32_t function, struct location location);

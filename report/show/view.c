@@ -1,20 +1,9 @@
 #include "report/show/view.h"
 
+#include "base/number.h"
+#include "report/check/staleness.h"
+#include "report/density.h"
 #include "symbolmap/demangle.h"
-
-struct observation {
-    struct view *view;
-    bool has_branch_counts; /* as timer samples have not */
-};
-
-static void observe(void *context, struct listing *listing, const uint32_t *names)
-{
-    const struct observation *observation = context;
-    if (observation->has_branch_counts)
-        branch_probabilities_add(&observation->view->probabilities, listing, names);
-    if (listing->probe_index)
-        probe_lines_add(&observation->view->probe_lines, listing, names);
-}
 
 static struct error *refuse_several(const char *name, const function_choice *near)
 {
@@ -49,68 +38,141 @@ static struct error *choose(const struct view *view, const char *name, function_
                           : "Without --function, its hottest are listed.");
 }
 
-static struct error *read_build(struct view *view, struct report_input *input,
-                                struct view_options options)
+static struct error *read_build(const struct view *view, struct report_input *input,
+                                struct build_view *build)
 {
     auto_free bool *is_chosen = memory_new(view->digest.functions.count + 1, sizeof *is_chosen);
     vector_for_each (function, &view->chosen)
         is_chosen[digest_number(&view->digest, *function)] = true;
-    view->probabilities = branch_probabilities_new(&input->profile);
-    vector_for_each (binary, &input->binaries)
-        vector_push(&view->sources, {source_paths_of(binary->symbolizer->info),
-                                     {options.source_folder, binary->file->path}});
-    struct observation observation = {view, profile_has_calls(&input->profile)};
-    TRY(build_index_read(&view->build_index, input,
-                         (struct build_index_options){view->chosen.count ? is_chosen : NULL,
-                                                      options.with_source ? observe : NULL,
-                                                      &observation}));
-    branch_probabilities_finish(&view->probabilities);
-    probe_lines_finish(&view->probe_lines);
-    return NULL;
+    return build_view_read(build, input, view->chosen.count ? is_chosen : NULL);
 }
 
-/* Hashed names must be restored first. Otherwise, a choice spares reading most of the build. */
-struct error *view_open(struct view *view, struct report_input *input, struct view_options options)
+/* In doubt, `check` takes a function to match. One that has lost most of its calls may still be a
+ * stranger of the same name, such as another program's `main`. */
+static void find_strangers(struct view *view, const stale_site_list *sites)
 {
-    *view = (struct view){input};
+    auto_free uint64_t *lost = memory_new(view->digest.functions.count + 1, sizeof *lost);
+    vector_for_each (site, sites) {
+        uint64_t *sum = &lost[digest_number(&view->digest, site->function)];
+        *sum = saturating_add(*sum, site->fault == CALL_GONE ? site->calls : 0);
+    }
+    for (size_t i = 0; i < view->digest.functions.count; i++) {
+        if (!lost[i])
+            continue;
+        uint64_t all = 0;
+        vector_for_each (call, &view->digest.functions.items[i].calls)
+            all = saturating_add(all, call->count);
+        view->has_changed[i] |= lost[i] > all / 2;
+    }
+}
+
+static void find_changes(struct view *view)
+{
+    SCOPED(staleness_free)
+    struct staleness staleness = staleness_of(view->input, &view->digest, &view->build->index);
+    vector_for_each (stale, &staleness.stale_functions)
+        view->has_changed[digest_number(&view->digest, stale->function)] =
+            stale->state == FUNCTION_CHANGED;
+    find_strangers(view, &staleness.stale_sites);
+    view->unfit_samples = staleness.samples[FUNCTION_MISSING];
+    for (size_t i = 0; i < view->digest.functions.count; i++)
+        if (view->has_changed[i])
+            view->unfit_samples =
+                saturating_add(view->unfit_samples, view->digest.functions.items[i].own);
+}
+
+/* The plan follows clang's rules, and needs the compiler to find the site's counts. */
+static void withdraw_unsure_fates(struct view *view)
+{
+    vector_for_each (site, &view->plan.sites) {
+        bool is_unsure = !is_for_llvm(view->input);
+        vector_for_each (node, &site->path)
+            is_unsure |= view->has_changed[view->digest.number_of[(*node)->name]];
+        vector_for_each (target, &site->targets)
+            target->fate = is_unsure ? FATE_UNKNOWN : target->fate;
+    }
+}
+
+/* A choice spares reading most of the build, unless hashed names must be restored first. */
+struct error *view_open(struct view *view, struct report_input *input, struct build_view *build,
+                        const char *function)
+{
     struct profile *profile = &input->profile;
-    bool restores_names = input->binaries.count && profile->has_hashed_names;
-    if (restores_names)
-        TRY(read_build(view, input, options));
-    for (size_t i = 0; !options.function && i < input->binaries.count; i++)
-        TRY(program_read(&view->program, input->binaries.items[i].symbolizer, profile,
-                         options.uses_lto));
-    view->plan = options.function ? (struct plan){tree_of(profile)}
-                                  : plan_of(profile, input->binaries.count ? &view->program : NULL);
-    if (input->kind == INPUT_GCC || input->kind == INPUT_GO)
-        vector_for_each (site, &view->plan.sites)
-            vector_for_each (target, &site->targets)
-                target->fate = FATE_UNKNOWN;
+    *view = (struct view){input, build, .is_from_timer = !profile_has_calls(profile),
+                          .time_factor = density_time_factor(profile_density(profile))};
+    if (input->binaries.count && !build->input && (!function || profile->has_hashed_names))
+        TRY(read_build(view, input, build));
+    view->plan = function ? (struct plan){tree_of(profile)}
+                          : plan_of(profile, build->input ? &build->program : NULL);
     view->digest = digest_of(&view->plan.tree);
-    if (options.function)
-        TRY(choose(view, options.function, &view->chosen));
-    if (input->binaries.count && options.with_source && !restores_names)
-        TRY(read_build(view, input, options));
-    return report_input_failure(input);
+    if (function)
+        TRY(choose(view, function, &view->chosen));
+    if (input->binaries.count && !build->input)
+        TRY(read_build(view, input, build));
+    view->has_changed = memory_new(view->digest.functions.count + 1, sizeof *view->has_changed);
+    if (build->input)
+        find_changes(view);
+    withdraw_unsure_fates(view);
+    return build->input ? report_input_failure(build->input) : NULL;
 }
 
 void view_free(struct view *view)
 {
-    vector_for_each (sources, &view->sources) {
-        source_texts_free(&sources->texts);
-        source_paths_free(&sources->paths);
-    }
-    vector_free(&view->sources);
-    vector_free(&view->probe_lines);
-    branch_probabilities_free(&view->probabilities);
-    build_index_free(&view->build_index);
+    free(view->has_changed);
     vector_free(&view->chosen);
     digest_free(&view->digest);
     plan_free(&view->plan);
-    program_free(&view->program);
+}
+
+uint32_t view_number(const struct view *view, const char *name)
+{
+    uint32_t number = 0;
+    string_pool_find(&view->input->profile.names, name, strlen(name), &number);
+    return number;
 }
 
 const char *view_locations(const struct view *view)
 {
     return view->input->profile.has_probes ? "pseudo-probes" : "source lines";
+}
+
+bool view_is_library(const struct view *view, uint32_t function)
+{
+    static const char *const folders[] = {"/usr/include/",     "/usr/local/include/",
+                                          "/include/c++/",     "/lib/gcc/",
+                                          "/lib/clang/",       "/rustc/",
+                                          "/.cargo/registry/", NULL};
+    static const char *const namespaces[] = {"_ZSt",    "_ZNSt",         "_ZNKSt",         "_ZNSa",
+                                             "_ZN3std", "_ZN9__gnu_cxx", "_ZNK9__gnu_cxx", NULL};
+    const char *name = view->digest.functions.items[function].name;
+    for (const char *const *start = namespaces; *start; start++)
+        if (!strncmp(name, *start, strlen(*start)))
+            return true;
+    const char *path = build_view_path(view->build, function);
+    for (const char *const *folder = folders; path && *folder; folder++)
+        if (strstr(path, *folder))
+            return true;
+    return false;
+}
+
+struct own_call view_own_call(const struct view *view, const struct site *site)
+{
+    const struct tree_node *const *path = site->path.items;
+    size_t last = site->path.count - 1, depth = last + 1;
+    while (depth && view_is_library(view, view->digest.number_of[path[depth - 1]->name]))
+        depth--;
+    depth = depth ? depth - 1 : last;
+    return (struct own_call){depth, view->digest.number_of[path[depth]->name],
+                             depth < last ? path[depth + 1]->site : site->location};
+}
+
+double view_share_of_calls(const struct view *view, bool (*counts)(const struct site_target *))
+{
+    uint64_t some = 0, all = 0;
+    vector_for_each (site, &view->plan.sites) {
+        all = saturating_add(all, site_calls(site));
+        vector_for_each (target, &site->targets)
+            some = saturating_add(some, counts(target) ? target_calls(target) : 0);
+    }
+    return fraction(some, all);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "report/json_parts.h"
+#include "report/show/advice.h"
 #include "report/show/annotation.h"
 #include "report/site_report.h"
 
@@ -13,6 +14,12 @@ static double percent_of_samples(const struct view *view, uint64_t samples)
     return 100 * fraction(samples, view->digest.samples);
 }
 
+/* Timer samples show no call, whatever is inferred for inlinees. */
+static struct count_text calls_text(const struct view *view, const struct digest_function *function)
+{
+    return view->is_from_timer ? (struct count_text){"?"} : count_text(function->entries);
+}
+
 static void print_hot_functions(const struct screen *screen, const struct view *view, size_t rows)
 {
     const struct digest *digest = &view->digest;
@@ -21,7 +28,7 @@ static void print_hot_functions(const struct screen *screen, const struct view *
         const struct digest_function *function = digest->hottest.items[i];
         auto_free char *figures = string_format(
             "%5.1f%%  %5.1f%%  %5s  ", percent_of_samples(view, function->own),
-            percent_of_samples(view, function->total), count_text(function->entries).text);
+            percent_of_samples(view, function->total), calls_text(view, function).text);
         screen_function(screen, heat_style(fraction(function->own, digest->hottest.items[0]->own)),
                         figures, function->name, "");
     }
@@ -33,11 +40,15 @@ static void print_hot_sites(const struct screen *screen, const struct view *view
     const site_list *sites = &view->plan.sites;
     screen_heading(screen,
                    sites->count ? "INDIRECT CALLS" : "No indirect call has a known target.");
-    for (size_t i = 0; i < MIN(rows, sites->count); i++)
-        site_print(screen, &view->plan.tree, &sites->items[i], MAX(rows / 3, MOST_TARGETS));
+    for (size_t i = 0; i < MIN(rows, sites->count); i++) {
+        struct own_call own = view_own_call(view, &sites->items[i]);
+        auto_free char *place = source_place_text(view, own.function, own.location);
+        site_print(screen, &view->plan.tree, &sites->items[i],
+                   (struct site_layout){view_has_build(view), MAX(rows / 3, MOST_TARGETS), place});
+    }
     screen_rest(screen, sites->count, rows);
-    if (!view->input->binaries.count)
-        screen_line(screen, STYLE_FAINT, "Without --binary, only sites with several targets show.");
+    if (!view_has_build(view) && !view->is_from_timer)
+        sites_print_caveat(screen);
 }
 
 void overview_print(FILE *stream, const struct view *view, size_t rows)
@@ -45,13 +56,16 @@ void overview_print(FILE *stream, const struct view *view, size_t rows)
     struct screen screen = screen_of(stream);
     size_t functions = view->digest.hottest.count;
     auto_free char *summary =
-        string_format(": %zu function%s, %s counts, by %s", functions, plural(functions),
-                      count_text(view->digest.samples).text, view_locations(view));
+        string_format(": %zu function%s, %s counts%s, by %s", functions, plural(functions),
+                      count_text(view->digest.samples).text,
+                      view->is_from_timer ? " from timer samples" : "", view_locations(view));
     screen_row(&screen, STYLE_PLAIN, "", view->input->name, summary);
     if (view->input->profile.has_hashed_names)
         screen_line(&screen, STYLE_FAINT, "Its names are MD5 hashes; --binary restores them.");
     print_hot_functions(&screen, view, rows);
     print_hot_sites(&screen, view, rows);
+    SCOPED(advice_free) advice_list advice = advice_for(view, NULL);
+    advice_print(&screen, &advice);
 }
 
 static json_t *json_function(const struct view *view, const struct digest_function *function)
@@ -71,10 +85,15 @@ void overview_print_json(FILE *stream, const struct view *view, size_t rows)
         json_array_append_new(functions, json_function(view, view->digest.hottest.items[i]));
     for (size_t i = 0; i < MIN(rows, view->plan.sites.count); i++)
         json_array_append_new(sites, json_site(&view->plan.tree, &view->plan.sites.items[i]));
-    json_auto_t *all = json_pack("{sI sb so so}",                               //
+    json_t *matched = view_has_build(view)
+                          ? json_real(1 - fraction(view->unfit_samples, view->digest.samples))
+                          : json_null();
+    json_auto_t *all = json_pack("{sI sb sb sb so so so}",                      //
                                  "samples", packed_count(view->digest.samples), //
                                  "probes", view->input->profile.has_probes,     //
-                                 "functions", functions, "sites", sites);
+                                 "timer_samples", view->is_from_timer,          //
+                                 "targets_checked", view_has_build(view),       //
+                                 "matched", matched, "functions", functions, "sites", sites);
     json_write(stream, all);
 }
 
@@ -92,7 +111,7 @@ static void print_calls(const struct screen *screen, const struct view *view,
         if ((line->text && !call->has_rivals) || listed++ >= rows)
             continue;
         auto_free char *before = string_format("%*s%5.1f%% call ", INDENT, "", 100 * call->share);
-        screen_function(screen, STYLE_GOOD, before, callee_of(view, call), "");
+        screen_target(screen, STYLE_GOOD, before, callee_of(view, call), "");
     }
     if (listed > rows)
         screen_line(screen, STYLE_FAINT, "%*s and %zu more; see --top", INDENT, "", listed - rows);
@@ -123,9 +142,12 @@ static void print_annotation(const struct screen *screen, const struct view *vie
     screen_function(screen, STYLE_PLAIN, "", function->name, "");
     screen_line(screen, STYLE_PLAIN, "%.1f%% of the counts, %.1f%% with inlinees; %s calls",
                 percent_of_samples(view, function->own), percent_of_samples(view, function->total),
-                count_text(function->entries).text);
+                calls_text(view, function).text);
     if (annotation->path)
         screen_row(screen, STYLE_PLAIN, "", annotation->path, "");
+    if (view->is_from_timer)
+        screen_row(screen, STYLE_WARM,
+                   "note: ", "timer samples show time, not how often a line ran", "");
     if (annotation->problem)
         screen_row(screen, STYLE_WARM, "note: ", annotation->problem, "");
     screen_heading(screen, headings[annotation->numbering]);
@@ -142,7 +164,8 @@ static void print_annotation(const struct screen *screen, const struct view *vie
     }
 }
 
-void functions_print(FILE *stream, struct view *view, const function_choice *chosen, size_t rows)
+void functions_print(FILE *stream, const struct view *view, const function_choice *chosen,
+                     size_t rows)
 {
     struct screen screen = screen_of(stream);
     vector_for_each (function, chosen) {
@@ -171,7 +194,7 @@ static json_t *json_line(const struct view *view, const struct annotated_line *l
                      "text", json_text_or_null(line->text), "calls", calls, "branches", branches);
 }
 
-void functions_print_json(FILE *stream, struct view *view, const function_choice *chosen)
+void functions_print_json(FILE *stream, const struct view *view, const function_choice *chosen)
 {
     static const char *const numberings[] = {
         [NUMBERS_ARE_LINES] = "lines",

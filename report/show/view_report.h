@@ -7,5 +7,6 @@
 void overview_print(FILE *stream, const struct view *view, size_t rows);
 void overview_print_json(FILE *stream, const struct view *view, size_t rows);
 
-void functions_print(FILE *stream, struct view *view, const function_choice *chosen, size_t rows);
-void functions_print_json(FILE *stream, struct view *view, const function_choice *chosen);
+void functions_print(FILE *stream, const struct view *view, const function_choice *chosen,
+                     size_t rows);
+void functions_print_json(FILE *stream, const struct view *view, const function_choice *chosen);

@@ -2,9 +2,10 @@
 
 import os
 import random
+import re
 
 import pytest
-from ledgers import DAYS, PROBES, build_ledger, hashed, ledger, report
+from ledgers import DAYS, PROBES, build_ledger, hashed, ledger, line_of, report
 from profiles import needs_x86, write
 from support import PUBLIC_DATA, needs_public_data, run, sprofd
 
@@ -71,7 +72,7 @@ def test_overlaps_and_moves_are_those_of_shares(tmp_path):
     assert moves(result["functions"]) == {"f": (0.3, 0.1), "g": (0.1, 0.3)}
     assert moves(result["targets"]) == {"f": (0.75, 0.25), "g": (0.25, 0.75)}
     text = sprofd("diff", tmp_path / "a", tmp_path / "b").stdout
-    assert "  80.0%  functions\n" in text and "  75.0%   25.0%   -50.0  main:1 -> f\n" in text
+    assert "  80.0%  functions\n" in text and "  75.0%   25.0%   -50.0  main+1 -> f\n" in text
 
 
 def test_inlining_alone_makes_no_difference(tmp_path):
@@ -154,6 +155,27 @@ def test_sampling_agrees_with_clangs_own_instrumentation(tmp_path):
 def test_lines_and_probes_are_compared_by_function():
     overlap = report("diff", ledger().profile, ledger(PROBES).profile)["overlap"]
     assert overlap["lines"] is None and overlap["targets"] > 0.99 and overlap["functions"] > 0.5
+
+
+@needs_x86
+@pytest.mark.parametrize("flags", [(), PROBES], ids=["lines", "probes"])
+def test_a_binary_tells_which_promotions_change(tmp_path, flags):
+    binary, before = ledger(flags).binary, ledger(flags).profile
+    after = write(tmp_path / "after", re.sub(r" withdraw:\d+(?=\s)", " withdraw:1", before.read_text()))
+    assert report("diff", before, after)["promotions"] is None
+    assert report("diff", "--binary", binary, before, before)["promotions"] == []
+    for pair in (before, after), (hashed(before, tmp_path), hashed(after, tmp_path)):
+        (change,) = report("diff", "--binary", binary, *pair)["promotions"]
+        assert (change["caller"], change["name"], change["promoted_in"]) == ("settle", "withdraw", "a")
+    text = sprofd("diff", "--binary", binary, after, before).stdout
+    assert f"gained  ledger.c:{line_of('= operations[')} -> withdraw: in A, too small a share" in text
+    assert "not fit" not in text
+
+
+@needs_x86
+def test_a_binary_is_refused_with_an_instrumented_profile(tmp_path):
+    arguments = "--binary", ledger().binary, write(tmp_path / "exact", EXACT), ledger().profile
+    assert "Leave out --binary" in sprofd("diff", *arguments, status=1).stderr
 
 
 @needs_public_data

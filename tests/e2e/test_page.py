@@ -1,38 +1,30 @@
-"""The page of `sprofd show --html`, as a user works it in headless Chromium."""
+"""The pages of `show --html` and `diff --html`, as a user works them in Chromium and in Firefox."""
 
-import sys
+import functools
+import re
+import shlex
 
 import pytest
-from ledgers import SHOWN_NAMES, SOURCE, ledger, line_of, odd_profile, report
+from browsers import DOWN, ENTER, RIGHT, TAB, go, is_wholly_in_view, metrics, page_opener, place_of, started_browser
+from ledgers import SHOWN_NAMES, SOURCE, build_ledger, ledger, line_of, odd_profile, report
 from profiles import needs_x86, write
-from support import ROOT, needs_program, sprofd
+from support import sprofd
 
-sys.path.insert(0, str(ROOT))
-from bench.lib.browser import chromium
 from bench.subjects import large_profile
 
-pytestmark = [needs_program("chromium"), needs_program("chromedriver")]
-
 NAMES = "#function-rows .name"
-
-
-@pytest.fixture(name="browser", scope="module")
-def started_browser():
-    with chromium() as browser:
-        yield browser
+NESTED = "outer:750:1\n 1: middle:300\n  1: inner:150\n   1: 5\nother:250:1\n 1: 5\n"
+TIMER = "main:100:0\n 1: 10\n 2: inner:50\n  0: 5\n"
 
 
 @pytest.fixture(name="show")
-def opener(browser, tmp_path):
-    """The page's policy refuses every load, so one that it tried would be among the errors."""
+def show_opener(open_page):
+    return functools.partial(open_page, "show")
 
-    def show(*arguments):
-        sprofd("show", "--html", tmp_path / "page.html", *arguments)
-        browser.open(tmp_path / "page.html")
-        return browser
 
-    yield show
-    assert browser.errors() == []
+@pytest.fixture(name="show_metrics")
+def metrics_opener(show):
+    return functools.partial(show, "--binary", metrics().binary, metrics().cached)
 
 
 def widths(page):
@@ -64,8 +56,7 @@ def test_functions_can_be_sorted_and_searched(show):
 
 
 def test_flame_graph_is_to_scale_and_zooms_in_and_out(show, tmp_path):
-    text = "outer:750:1\n 1: middle:300\n  1: inner:150\n   1: 5\nother:250:1\n 1: 5\n"
-    page = show(write(tmp_path / "p", text))
+    page = show(write(tmp_path / "p", NESTED))
     whole = widths(page)
     shares = {name: width / whole["All counts"] for name, width in whole.items()}
     expected = {"All counts": 1, "outer": 0.75, "middle": 0.3, "inner": 0.15, "other": 0.25}
@@ -90,8 +81,7 @@ def test_source_shows_heat_and_branches_and_links_lead_on_and_back(show):
     heat = """Number([...document.querySelectorAll("#source tr")]
               .find((row) => row.textContent.includes(arguments[0])).style.getPropertyValue("--share"))"""
     assert 0 < page.evaluate(heat, "audit_log = gain") < page.evaluate(heat, "audit_log = day") == 1
-    page.call("/back", {})
-    page.settle()
+    go(page, "back")
     assert page.texts("#source-name") == ["settle"]
 
 
@@ -111,13 +101,13 @@ def test_odd_names_stay_text(show, tmp_path):
     page = show(odd_profile(tmp_path))
     assert page.texts(NAMES) == SHOWN_NAMES
     for index, name in enumerate(SHOWN_NAMES):
-        page.click(f"#function-rows tr:nth-child({index + 1})")
+        page.click(f"#function-rows tr:nth-child({index + 1}) td")
         assert page.texts("#source-name")[0].startswith(name)
     page.click("#sites-tab")
-    page.click(".site button", "2 more targets")
+    page.click(".site .more", "2 more targets")
     assert page.texts(".site:first-child .target .name") == SHOWN_NAMES
     assert page.evaluate("document.title") == "<b>odd.prof – sprofd"
-    assert len(page.texts("script")) == 3 and not page.texts("img, h1 b")
+    assert len(page.texts("body script")) == 3 and not page.texts("img, h1 b")
 
 
 @pytest.mark.parametrize(
@@ -147,4 +137,179 @@ def test_fifty_thousand_functions_make_few_elements_and_all_can_be_reached(show,
     assert "All counts" in widths(page) and set(widths(page)) != before
     page.type("#search", "le49999")
     page.click(NAMES)
-    assert page.texts("#source-name")[0].startswith("module44::Component4999::handle49999(std::")
+    assert page.texts("#source-name") == ["module44::Component4999::handle49999"]
+
+
+@needs_x86
+def test_going_back_and_forward_restores_the_scrolled_lines(show_metrics):
+    page = show_metrics(link="#function=main")
+    top = "document.getElementById('source').scrollTop"
+    opened = page.evaluate(top)
+    page.evaluate("[...document.querySelectorAll('#source a')].find((a) => a.text == 'publish').scrollIntoView()")
+    page.settle()
+    scrolled = page.evaluate(top)
+    page.click("#source a", "publish")
+    assert page.texts("#source-name") == ["publish"] and scrolled != opened
+    go(page, "back")
+    assert page.texts("#source-name") == ["main"] and page.evaluate(top) == scrolled
+    go(page, "forward")
+    assert page.texts("#source-name") == ["publish"]
+
+
+def test_going_back_undoes_one_zoom_or_tab_at_a_time(show, tmp_path):
+    page = show(write(tmp_path / "p", NESTED))
+    seen = []
+    for name in "outer", "middle":
+        seen.append(widths(page))
+        page.click(".box", name)
+    page.click("#sites-tab")
+    go(page, "back")
+    assert page.texts("[aria-selected=true]") == ["Functions 4"] and widths(page) not in seen
+    for earlier in reversed(seen):
+        go(page, "back")
+        assert widths(page) == earlier
+
+
+@needs_x86
+def test_every_label_differs_and_is_found_and_sorted_as_it_is_shown(show_metrics):
+    page = show_metrics()
+    page.click("th button", "Function")
+    page.evaluate("document.getElementById('functions').extendTo(1e6)")
+    shown = page.texts(NAMES)
+    assert len(set(shown)) == len(shown) > 150 and sum(map(len, shown)) < 60 * len(shown)
+    assert {"weigh(unsigned int)", "weigh(std::string const&)"} < set(shown)
+    in_order = "arguments[0].toSorted(new Intl.Collator('en', {numeric: true}).compare)"
+    assert page.evaluate(in_order, shown) == shown
+    search = """arguments[0].filter((label) => {
+        Object.assign(document.getElementById("search"), { value: label }).dispatchEvent(new Event("input"));
+        return ![...document.querySelectorAll(arguments[1])].some((name) => name.textContent === label);
+    })"""
+    assert page.evaluate(search, [label for label in shown if "\u2026" in label][:20], NAMES) == []
+    page = show_metrics()
+    page.type("#search", "Histogram<>::add")
+    assert sorted(page.texts(NAMES)) == ["Histogram<double, 16>::add", "Histogram<unsigned int, 16>::add"]
+
+
+def test_labels_keep_just_what_tells_namesakes_apart(show, tmp_path):
+    names = {
+        "_ZN3BoxISt6vectorIiSaIiEEE3getEv": "Box<std::vector<int, \u2026>>::get",
+        "_ZN3BoxISt6vectorIlSaIlEEE3getEv": "Box<std::vector<long, \u2026>>::get",
+        "_ZN3BoxIiE3setEi": "Box<>::set",
+        "_ZN1AltEi": "A::operator<(int)",
+        "_ZN1AltEl": "A::operator<(long)",
+        "_ZN1A4sizeEv": "A::size()",
+        "_ZNK1A4sizeEv": "A::size() const",
+        "_ZN1AD0Ev": "A::~A #1",
+        "_ZN1AD2Ev": "A::~A #2",
+        "_ZNSt17_Function_handlerIFvvE5FlushE9_M_invokeERKSt9_Any_data": "Flush via std::function",
+        "_ZNSt3__110__function6__funcI4SaveNS_9allocatorIS2_EEFvvEEclEv": "Save via std::function",
+    }
+    page = show(write(tmp_path / "p", "".join(f"{name}:{99 - i}:1\n" for i, name in enumerate(names))))
+    assert page.texts(NAMES) == list(names.values())
+
+
+@needs_x86
+def test_link_leads_to_the_same_function_zoom_and_tab_in_another_recording(show, show_metrics):
+    page = show_metrics()
+    page.click(".box", "publish")
+    page.click(".box", "operator()")
+    page.click(NAMES, "Histogram<double")
+    page.click("#sites-tab")
+    page.type("#search", "serve")
+    panes = "#source-name, .box.above, [aria-selected=true], .site .place"
+    link, expected = page.evaluate("location.hash"), page.texts(panes)
+    page = show("--binary", metrics().binary, metrics().slow, link=link)
+    assert page.texts(panes) == expected and "publish" in expected
+    page = show(ledger().profile, link=link + "&sort=constructor&line=x")
+    assert "not on this page" in page.texts("#advice li")[0] and page.texts("#source tr")
+
+
+@needs_x86
+def test_call_through_std_function_is_shown_at_the_users_own_line(show_metrics):
+    page = show_metrics(link="#tab=sites")
+    assert page.texts(".site .place")[:2] == [
+        f"{place_of('observer(request)')} in publish",
+        f"{place_of('backend.serve')} in main",
+    ]
+    targets = [f"main::$_{number} via std::function" for number in range(3)]
+    assert sorted(page.texts(".site:first-child .target .name")) == targets
+    page.click(".site .place")
+    assert page.texts("#source tr.chosen code")[0].strip() == "observer(request);"
+    assert sorted(page.texts("#source tr.chosen .rival")) == [f"33.3% {name}" for name in targets]
+    page.click(".target .name", "$_1")
+    assert "times.add" in page.texts("#source")[0]
+    assert page.texts(".callers .place")[0] == f"{place_of('observer(request)')} in publish"
+
+
+@needs_x86
+@pytest.mark.parametrize("width", [900, 390])
+def test_narrow_window_keeps_target_names_and_the_chosen_line_in_view(show_metrics, width):
+    page = show_metrics(width=width)
+    page.click("#sites-tab")
+    page.click(".site .place")
+    assert is_wholly_in_view(page, ".site:first-child .target:nth-last-child(3) .name")
+    assert is_wholly_in_view(page, "#source tr.chosen")
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+@needs_x86
+def test_keyboard_reaches_everything_in_a_few_keys(show_metrics):
+    page = show_metrics()
+    focus = "document.activeElement.id"
+    page.press(TAB + ENTER)
+    assert page.evaluate(focus) == "source"
+    page.press("l" + DOWN * 2 + ENTER)
+    assert page.texts("#source-name") == page.texts(NAMES)[1:2]
+    page.press(TAB)
+    assert page.texts("#source-pane :focus")
+    second = page.evaluate("[...document.querySelectorAll('.box')].filter((box) => box.offsetTop == 20)[1].textContent")
+    page.press("t" + DOWN * 2 + RIGHT + ENTER)
+    assert page.texts(".box.chosen")[0].endswith(second) and page.texts(".box:focus") == page.texts(".box.chosen")[:1]
+    page.press("/cache::" + ENTER + "s")
+    assert page.texts("#source-name") == ["Cache::serve"] and page.evaluate(focus) == "source"
+    stops = "[...document.querySelectorAll('*')].filter((e) => e.tabIndex >= 0 && !e.closest('#source')).length"
+    assert page.evaluate(stops) < 15
+
+
+@needs_x86
+def test_page_gives_the_next_command_and_claims_no_promotion_without_a_binary(show, tmp_path):
+    profile = write(tmp_path / "it's.prof", ledger().profile.read_text())
+    page = show(profile, link="#tab=sites")
+    assert not re.search("promoted", page.texts("header")[0] + page.texts("main")[0])
+    assert re.fullmatch(r"offset \+\d+ in settle", page.texts(".site .place")[0])
+    with_binary, flags = map(shlex.split, page.texts("#advice li:not(.warn) code"))
+    assert with_binary == ["sprofd", "show", "--binary", "PROGRAM", "--html", str(tmp_path / "page.html"), str(profile)]
+    assert flags[0] == "sprofd" and "-fprofile-sample-use" in sprofd(*flags[1:]).stdout
+
+
+@needs_x86
+def test_page_warns_of_an_edited_build_and_of_timer_samples(show, tmp_path):
+    edited = build_ledger(tmp_path, ("    balance = operations[", "\n\n    balance = operations["))
+    page = show("--binary", edited, ledger().profile, link="#function=settle")
+    assert "do not fit ledger" in page.texts("#advice .warn")[0]
+    assert "another version" in page.texts("#source-facts")[0] and not page.texts("#source code")
+    page = show(write(tmp_path / "p", TIMER))
+    assert "timer samples" in page.texts("#facts")[0] and not page.texts("#facts .good")
+
+
+@needs_x86
+def test_diff_shows_what_grew_and_shrank_and_which_promotions_changed(open_page):
+    page = open_page("diff", "--binary", metrics().binary, metrics().cached, metrics().slow, width=390)
+    assert page.texts("#grew .name")[0] == "Disk::serve" == page.texts("#source-name")[0]
+    changes = dict(zip(page.texts("#promotions .change > div > .name"), page.texts("#promotions .verdict")))
+    assert changes == {"Disk::serve": "gained", "Cache::serve": "lost"}
+    assert "\u00d7" in source_row(page, "block % 7")
+    page.click("#promotions .place", place_of("backend.serve"))
+    assert "backend.serve" in page.texts("#source tr.chosen")[0] and is_wholly_in_view(page, "#source tr.chosen")
+    page.type("#search", "cache::serve")
+    assert page.texts("#shrank .name") == ["Cache::serve"] and not page.texts("#grew .name")
+
+
+def test_diff_without_a_binary_says_what_it_cannot_tell_and_keeps_names_as_text(open_page, tmp_path):
+    page = open_page("diff", write(tmp_path / "p", NESTED), odd_profile(tmp_path))
+    assert "add --binary" in page.texts("#promotions")[0]
+    page.click("#grew .more")
+    assert page.texts("#grew .name") == SHOWN_NAMES and not page.texts("img, h1 b")
+    assert set(page.texts("#shrank .name")) == {"outer", "middle", "inner", "other"}
+    page = open_page("diff", tmp_path / "p", tmp_path / "p")
+    assert not page.texts(".change") and "100.0% overlap" in page.texts("#facts")[0]

@@ -76,7 +76,7 @@ def test_a_functions_samples_are_added_over_all_its_inlined_copies(tmp_path):
 def test_top_cuts_each_list_and_says_so(tmp_path):
     profile = write(tmp_path / "p", INLINED)
     text = sprofd("show", "--top", "1", profile).stdout
-    assert " 66.7%   66.7%     32  inner\nand 1 more" in text and "66.7%  first: promoted" in text
+    assert " 66.7%   66.7%     32  inner\nand 1 more" in text and "66.7%  first: a candidate" in text
     assert len(report("show", "--top", "1", profile)["functions"]) == 1
 
 
@@ -217,3 +217,50 @@ def test_wrong_usage_and_bad_input_leave_an_old_page_whole(tmp_path):
     for options in ["--html", page, "--json"], ["--top", "0"], ["--source-dir", "."], [profile]:
         sprofd("show", *options, profile, status=2)
     assert page.read_text() == "old"
+
+
+@needs_x86
+def test_only_a_binary_tells_that_a_call_is_promoted_and_on_which_line():
+    for command in "show", "promote":
+        text = sprofd(command, ledger().profile).stdout
+        assert "promoted" not in text and "deposit: a candidate for promotion" in text
+        assert not report(command, ledger().profile)["targets_checked"]
+        assert "deposit: promoted" in sprofd(command, "--binary", ledger().binary, ledger().profile).stdout
+    text = sprofd("show", "--binary", ledger().binary, ledger().profile).stdout
+    assert f"ledger.c:{line_of('= operations[')} in settle+2: indirect call" in text and "not fit" not in text
+
+
+@needs_x86
+@pytest.mark.parametrize("flags", [(), PROBES], ids=["lines", "probes"])
+def test_counts_are_not_put_on_the_lines_of_an_edited_function(tmp_path, flags):
+    edit = "    balance += interest", "    if (day == 777)\n        audit_log = fees(day);\n\n    balance += interest"
+    arguments = "show", "--binary", build_ledger(tmp_path, edit, flags=flags), ledger(flags).profile
+    assert "of the counts in ledger.prof do not fit ledger" in sprofd(*arguments).stdout
+    shown = report(*arguments)
+    assert 0 < shown["matched"] < 1 and {t["outcome"] for t in shown["sites"][0]["targets"]} == {"unknown"}
+    (settle,), (interest,) = (report(*arguments, "-f", name)["functions"] for name in ("settle", "interest"))
+    assert "another version" in settle["note"] and not any(line["text"] for line in settle["lines"])
+    assert interest["note"] is None and interest["numbering"] == "lines"
+
+
+@needs_x86
+def test_counts_are_not_put_on_the_lines_of_an_unrelated_program():
+    arguments = "show", "--binary", traced("machine")[0], ledger().profile
+    assert "100% of the counts in ledger.prof do not fit machine" in sprofd(*arguments).stdout
+    assert report(*arguments, "-f", "main")["functions"][0]["numbering"] == "offsets"
+
+
+def test_a_profile_of_timer_samples_says_that_it_is_one(tmp_path):
+    profile = write(tmp_path / "p", "main:100:0\n 1: 10\n 2: inner:50\n  0: 5\n")
+    for command in ["show"], ["show", "-f", "main"], ["diff", profile]:
+        assert "timer samples" in sprofd(*command, profile).stdout
+    assert report("show", profile)["timer_samples"]
+    assert "timer samples" not in sprofd("show", write(tmp_path / "q", INLINED)).stdout
+
+
+@needs_x86
+def test_the_next_step_is_a_build_with_lto_if_calls_need_it(tmp_path):
+    program, script = traced("machine")
+    profile = write(tmp_path / "p", convert(program, "--raw", script))
+    assert f"    sprofd flags --lto {profile}\n" in sprofd("show", "--binary", program, profile).stdout
+    assert f"    sprofd flags {ledger().profile}\n" in sprofd("show", ledger().profile).stdout
