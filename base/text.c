@@ -18,10 +18,14 @@ char *plain_text(const char *bytes)
 {
     struct buffer text = {0};
     for (const uint8_t *next = (const uint8_t *)bytes; *next;) {
-        size_t length = plain_length(next);
-        buffer_append(&text, next, length);
-        next += length;
-        if (!length) {
+        const uint8_t *start = next;
+        size_t length = 0;
+        do
+            for (next += length; *next >= ' ' && *next < 0x7f;)
+                next++;
+        while ((length = plain_length(next)));
+        buffer_append(&text, start, (size_t)(next - start));
+        if (*next) {
             char escape[5];
             snprintf(escape, sizeof escape, "\\x%02x", *next++);
             buffer_append(&text, escape, 4);

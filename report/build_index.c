@@ -398,7 +398,8 @@ static void read_binaries(struct build_index *build_index, const struct report_i
             {build_index, &search, i, &input->profile, symbolizer, options,
              .keeps_suffixes = toolchain_of_binary(symbolizer).compiler == &clang_compiler &&
                                !profile_has_mark(&input->profile, MARK_STRIPPED_NAMES),
-             .listing = listing_new(symbolizer, build_index->probe_indexes.items[i]),
+             .listing = listing_new(symbolizer, build_index->probe_indexes.items[i],
+                                    input->kind == INPUT_GCC),
              .names = TABLE_OF(struct known_name, name),
              .callees = TABLE_OF(struct known_callee, elf_address),
              .done = TABLE_OF(struct read_function, function)});

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "profile/marks.h"
 #include "promote/sites.h"
+#include "report/name_matching.h"
 #include "symbolmap/demangle.h"
 
 enum { SIZEABLE_LINES = 4 };
@@ -110,13 +111,10 @@ static int compare_heat(const void *left, const void *right)
 struct digest digest_of(const struct tree *tree)
 {
     const struct string_pool *names = &tree->profile->names;
-    struct digest digest = {.number_of = memory_new(tree->names.count + 1, sizeof(uint32_t))};
+    struct digest digest = {.number_of = tree_name_numbers(tree)};
     vector_reserve(&digest.functions, names->strings.count);
     table_for_each (const struct pooled_string, name, &names->strings)
         vector_push(&digest.functions, {name->text});
-    for (size_t i = 0; i < tree->names.count; i++)
-        string_pool_find(names, tree->names.items[i], strlen(tree->names.items[i]),
-                         &digest.number_of[i]);
 
     auto_free uint32_t *open_copies = memory_new(names->strings.count + 1, sizeof *open_copies);
     vector_for_each (node, &tree->functions) {

@@ -2,10 +2,12 @@
 
 #include "loader/flow/jump_tables.h"
 
-struct listing listing_new(struct symbolizer *symbolizer, const struct probe_index *probe_index)
+struct listing listing_new(struct symbolizer *symbolizer, const struct probe_index *probe_index,
+                           bool is_for_gcc)
 {
     static const struct flat_counts no_samples;
-    return (struct listing){symbolizer, probe_index, .statements = statements_of(symbolizer->info),
+    return (struct listing){symbolizer, probe_index, is_for_gcc,
+                            .statements = statements_of(symbolizer->info),
                             .graph = graph_new(symbolizer, &no_samples)};
 }
 
@@ -50,7 +52,7 @@ static void mark_lines(struct listing *listing)
                     {parent, frame->name, location_of(listing, frame_call(frame))});
     }
     listing->statements.all.count = 0;
-    if (lines->unit->producer == PRODUCER_GCC)
+    if (listing->is_for_gcc && lines->unit->producer == PRODUCER_GCC)
         statements_read(&listing->statements, &listing->layout, listing->function);
     size_t next = 0;
     for (uint32_t i = 0; i < listing->graph.instructions.count; i++) {

@@ -28,6 +28,7 @@ struct mark {
 struct listing {
     struct symbolizer *symbolizer;
     const struct probe_index *probe_index;
+    bool is_for_gcc; /* only its profiles count statements that have no instruction */
     struct function *function;
     enum discriminator_style style;
     bool has_discriminators;
@@ -41,7 +42,8 @@ struct listing {
 };
 
 /* Both must outlive the listing. `probe_index` is NULL unless the build has probes. */
-struct listing listing_new(struct symbolizer *symbolizer, const struct probe_index *probe_index);
+struct listing listing_new(struct symbolizer *symbolizer, const struct probe_index *probe_index,
+                           bool is_for_gcc);
 
 /* Reads only the layout, of a function that DWARF describes. */
 void listing_begin(struct listing *listing, struct function *function);

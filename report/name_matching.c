@@ -48,6 +48,15 @@ uint32_t find_profile_source_name(const struct profile *profile, const char *nam
     return length >= name_source_length(name) ? number : NO_NAME;
 }
 
+uint32_t *tree_name_numbers(const struct tree *tree)
+{
+    uint32_t *numbers = memory_new(tree->names.count + 1, sizeof *numbers);
+    for (size_t i = 0; i < tree->names.count; i++)
+        string_pool_find(&tree->profile->names, tree->names.items[i], strlen(tree->names.items[i]),
+                         &numbers[i]);
+    return numbers;
+}
+
 uint64_t profile_name_guid(const struct profile *profile, uint32_t number)
 {
     const char *name = string_pool_text(&profile->names, number);

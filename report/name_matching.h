@@ -2,7 +2,7 @@
  * hashes. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/tree.h"
 
 #define NO_NAME UINT32_MAX
 
@@ -11,6 +11,9 @@ uint32_t find_profile_name(const struct profile *profile, const char *name);
 
 /* The same, but the profile may lack only the suffixes that a compiler adds. */
 uint32_t find_profile_source_name(const struct profile *profile, const char *name);
+
+/* By position in the tree's names: their numbers in its profile. The caller frees them. */
+uint32_t *tree_name_numbers(const struct tree *tree);
 
 uint64_t profile_name_guid(const struct profile *profile, uint32_t number);
 

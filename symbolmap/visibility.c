@@ -30,13 +30,16 @@ void unit_definitions_free(struct unit_definitions *definitions)
 }
 
 /* clang describes a class with virtual functions only where it makes their table. Those that the
- * class defines in place are then compiled too, even if nothing is left of them later. */
+ * class defines in place are then compiled too, even if nothing is left of them later. gcc's
+ * classes hold only declarations, and are most of its debug info. */
 static void note_definitions(struct debug_info *info, struct table *definitions, size_t unit,
                              const struct die *parent, unsigned depth)
 {
+    bool searches_classes = info->units.items[unit].producer != PRODUCER_GCC;
     die_for_each_child (child, parent, depth) {
         Dwarf_Half tag = die_tag(&child);
-        if (tag == DW_TAG_namespace || tag == DW_TAG_class_type || tag == DW_TAG_structure_type)
+        bool is_class = tag == DW_TAG_class_type || tag == DW_TAG_structure_type;
+        if (tag == DW_TAG_namespace || (is_class && searches_classes))
             note_definitions(info, definitions, unit, &child, depth + 1);
         if (tag != DW_TAG_subprogram ||
             (die_has(&child, DW_AT_declaration) && !die_has(&child, DW_AT_virtuality)))

@@ -7,6 +7,7 @@
 #include "base/scan.h"
 #include "profile/contexts.h"
 #include "profile/refusals.h"
+#include "profile/tree.h"
 
 struct listed_target {
     uint32_t name, order;
@@ -17,6 +18,7 @@ struct reader {
     struct profile *profile;
     uint64_t weight;
     bool has_contexts;
+    bool is_in_order;            /* each of the profile's lines so far came after the one before */
     VECTOR(uint32_t) open_nodes; /* the function, then the inlinees that the next line may be in */
     VECTOR(struct listed_target) targets;
 };
@@ -93,6 +95,21 @@ static int compare_targets(const void *left, const void *right)
     return a->name != b->name ? ORDER(a->name, b->name) : ORDER(b->order, a->order);
 }
 
+/* Writers sort the lines. As long as they are sorted each is new, and needs no look-up. */
+static uint32_t add_line(struct reader *reader, struct line_key key, uint64_t count)
+{
+    struct table *lines = &reader->profile->lines;
+    if (reader->is_in_order && lines->count) {
+        struct line_key last = profile_line_at(reader->profile, lines->count - 1)->key;
+        reader->is_in_order =
+            (ORDER(key.node, last.node) ?: compare_locations(key.location, last.location)) > 0;
+    }
+    if (!reader->is_in_order)
+        return profile_add_line(reader->profile, key.node, key.location, count);
+    *(struct profile_line *)table_extend(lines, 1) = (struct profile_line){key, count};
+    return (uint32_t)lines->count - 1;
+}
+
 static bool read_counts(struct reader *reader, uint32_t node, struct location location,
                         const char *text)
 {
@@ -103,8 +120,8 @@ static bool read_counts(struct reader *reader, uint32_t node, struct location lo
     for (scan_spaces(&text); *text; scan_spaces(&text))
         if (!scan_target(reader, &text))
             return false;
-    uint32_t line = profile_add_line(reader->profile, node, location,
-                                     saturating_multiply(count, reader->weight));
+    uint32_t line = add_line(reader, (struct line_key){node, location},
+                             saturating_multiply(count, reader->weight));
     /* As in LLVM, a target that one line lists twice keeps its last count. */
     vector_sort(&reader->targets, compare_targets);
     vector_for_each (target, &reader->targets)
@@ -207,7 +224,7 @@ static struct error *read_line(struct reader *reader, const char *line)
 
 struct error *text_read(struct input *input, uint64_t weight, struct profile *profile)
 {
-    struct reader reader = {profile, weight};
+    struct reader reader = {profile, weight, .is_in_order = !profile->lines.count};
     struct error *error = NULL;
     for (const char *line; !error && (line = input_line(input));)
         error = read_line(&reader, line);

@@ -106,16 +106,33 @@ static void put_summary(struct page_writer *writer, const void *subject)
     put_targets(writer, comparison);
 }
 
+/* The page shows no calls, and needs the text of a line only once. */
+static void trim(struct annotation *first, struct annotation *second)
+{
+    size_t next = 0;
+    vector_for_each (line, &first->lines) {
+        while (next < second->lines.count && second->lines.items[next].number < line->number)
+            next++;
+        if (next < second->lines.count && second->lines.items[next].number == line->number)
+            free(TAKE(line->text));
+        line->calls.count = 0;
+    }
+    vector_for_each (line, &second->lines)
+        line->calls.count = 0;
+}
+
 static void put_detail(struct page_writer *writer, const void *subject, uint32_t function)
 {
     const struct comparison *comparison = subject;
-    for (size_t side = 0; side < SIDES; side++) {
-        if (comparison->line_overlap >= 0 &&
-            comparison->views[side].digest.functions.items[function].total)
-            put_annotation(writer, &comparison->views[side], function);
-        else
-            put_string(writer, NULL);
-    }
+    if (comparison->line_overlap < 0)
+        return;
+    SCOPED(annotation_free)
+    struct annotation first = page_annotation(&comparison->views[0], function);
+    SCOPED(annotation_free)
+    struct annotation second = page_annotation(&comparison->views[1], function);
+    trim(&first, &second);
+    put_annotation(writer, &first);
+    put_annotation(writer, &second);
 }
 
 void diff_page_write(FILE *stream, const struct comparison *comparison)

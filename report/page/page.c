@@ -1,7 +1,6 @@
 #include "report/page/page.h"
 
 #include "base/number.h"
-#include "report/show/annotation.h"
 #include "symbolmap/demangle.h"
 
 /* report/rules.mk turns the files of report/page into these lists of bytes. */
@@ -43,16 +42,24 @@ static void put_line(struct page_writer *writer, const struct annotated_line *li
     close_with(writer, "],");
 }
 
-void put_annotation(struct page_writer *writer, const struct view *view, uint32_t function)
+struct annotation page_annotation(const struct view *view, uint32_t function)
 {
-    SCOPED(annotation_free)
-    struct annotation annotation = annotation_of(view, &view->digest.functions.items[function]);
+    const struct digest_function *counted = &view->digest.functions.items[function];
+    return counted->total ? annotation_of(view, counted) : (struct annotation){0};
+}
+
+void put_annotation(struct page_writer *writer, const struct annotation *annotation)
+{
+    if (!annotation->function) {
+        put_string(writer, NULL);
+        return;
+    }
     put_raw(writer, "[");
-    put_string(writer, annotation.path);
-    put_string(writer, annotation.problem);
-    put_number(writer, annotation.numbering);
+    put_string(writer, annotation->path);
+    put_string(writer, annotation->problem);
+    put_number(writer, annotation->numbering);
     put_raw(writer, "[");
-    vector_for_each (line, &annotation.lines)
+    vector_for_each (line, &annotation->lines)
         put_line(writer, line);
     close_with(writer, "]],");
 }

@@ -4,6 +4,7 @@
 
 #include "report/page/writer.h"
 #include "report/show/advice.h"
+#include "report/show/annotation.h"
 
 struct page {
     const unsigned char *panes, *script; /* each ends with a NUL */
@@ -18,7 +19,9 @@ struct page {
 
 void page_write(FILE *stream, const struct page *page);
 
-void put_annotation(struct page_writer *writer, const struct view *view, uint32_t function);
+/* Zeroed for a function without samples. */
+struct annotation page_annotation(const struct view *view, uint32_t function);
+void put_annotation(struct page_writer *writer, const struct annotation *annotation);
 
 /* The function, the line as its annotation numbers it, and that line in words. */
 void put_place(struct page_writer *writer, const struct view *view, uint32_t function,

@@ -144,8 +144,8 @@ static void put_detail(struct page_writer *writer, const void *context, uint32_t
     for (size_t i = 0; i < MOST_CALLERS && callers[i].call; i++)
         put_place(writer, subject->view, callers[i].function, callers[i].call->location);
     close_with(writer, "],");
-    if (subject->view->digest.functions.items[function].total)
-        put_annotation(writer, subject->view, function);
+    SCOPED(annotation_free) struct annotation annotation = page_annotation(subject->view, function);
+    put_annotation(writer, &annotation);
 }
 
 void show_page_write(FILE *stream, const struct view *view, const char *path)

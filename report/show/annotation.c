@@ -114,13 +114,19 @@ static void place_calls(const struct view *view, struct annotation *annotation)
     vector_sort(&annotation->calls, compare_calls);
 }
 
+static char *text_of(const struct source_text *file, uint64_t number)
+{
+    const char *line = file ? source_text_line(file, number) : NULL;
+    return line ? tabs_as_spaces(line) : NULL;
+}
+
 static void add_plain_lines(struct annotation *annotation, const struct source_text *file,
                             uint64_t first, uint64_t end)
 {
     for (uint64_t number = first; file && number < end; number++) {
         if (end - first > MAX_GAP && number == first + CONTEXT)
             number = end - CONTEXT;
-        const char *text = source_text_line(file, number);
+        char *text = text_of(file, number);
         if (text)
             vector_push(&annotation->lines, {(uint32_t)number, text});
     }
@@ -131,7 +137,7 @@ static uint64_t end_of_closers(const struct source_text *file, uint64_t first)
 {
     uint64_t end = first;
     for (const char *text; file && (text = source_text_line(file, end)); end++)
-        if (text[strspn(text, " ")] != '}' || source_text_line(file, end - 1)[0] == '}')
+        if (text[strspn(text, " \t")] != '}' || source_text_line(file, end - 1)[0] == '}')
             break;
     return end;
 }
@@ -143,8 +149,7 @@ static void add_lines(struct annotation *annotation, const counted_lines *counte
     vector_for_each (line, counted) {
         if (line == counted->items || line[-1].number != line->number) {
             add_plain_lines(annotation, file, next, line->number);
-            vector_push(&annotation->lines,
-                        {line->number, file ? source_text_line(file, line->number) : NULL, true});
+            vector_push(&annotation->lines, {line->number, text_of(file, line->number), true});
             next = (uint64_t)line->number + 1;
         }
         struct annotated_line *last = &annotation->lines.items[annotation->lines.count - 1];
@@ -212,6 +217,8 @@ struct annotation annotation_of(const struct view *view, const struct digest_fun
 
 void annotation_free(struct annotation *annotation)
 {
+    vector_for_each (line, &annotation->lines)
+        free(line->text);
     vector_free(&annotation->lines);
     vector_free(&annotation->calls);
 }

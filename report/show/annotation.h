@@ -13,7 +13,7 @@ struct annotated_call {
 
 struct annotated_line {
     uint32_t number;
-    const char *text; /* may be NULL */
+    char *text; /* may be NULL */
     bool has_count;
     uint64_t count; /* the greatest among its blocks */
     struct {

@@ -1,11 +1,11 @@
 #include "report/show/branch_probability.h"
 
 #include "base/number.h"
+#include "base/search.h"
 #include "loader/flow/jump_tables.h"
 #include "report/name_matching.h"
 
 #define UNKNOWN_COUNT UINT64_MAX
-#define NO_NODE UINT32_MAX
 
 #define TO_UNKNOWN UINT32_MAX
 
@@ -23,69 +23,90 @@ struct tallied_block {
     uint64_t other_count; /* of those ways */
 };
 
+/* A profile may have nested a function that this build did not inline. */
+static void choose_inlinees(struct branch_probabilities *probabilities,
+                            const struct tree_node *node)
+{
+    vector_for_each (inlinee, &node->inlinees) {
+        const struct tree_node **best =
+            &probabilities->node_of[probabilities->number_of[inlinee->name]];
+        if (inlinee->total > (*best ? (*best)->total : 0))
+            *best = inlinee;
+        choose_inlinees(probabilities, inlinee);
+    }
+}
+
 struct branch_probabilities branch_probabilities_new(const struct profile *profile)
 {
-    struct branch_probabilities probabilities = {
-        profile, memory_new(profile->names.strings.count + 1, sizeof(uint32_t))};
-    /* A profile may have nested a function that this build did not inline. */
-    table_for_each (const struct profile_node, node, &profile->nodes) {
-        uint32_t *best = &probabilities.node_of[node->key.name];
-        const struct profile_node *other = *best ? profile_node_at(profile, *best - 1) : NULL;
-        bool other_is_whole = other && other->key.parent == PROFILE_NO_PARENT;
-        if (node->total && !other_is_whole &&
-            (!other || node->key.parent == PROFILE_NO_PARENT || node->total > other->total))
-            *best = (uint32_t)(node - profile_node_at(profile, 0)) + 1;
-    }
+    struct branch_probabilities probabilities = {tree_of(profile)};
+    probabilities.number_of = tree_name_numbers(&probabilities.tree);
+    probabilities.node_of =
+        memory_new(profile->names.strings.count + 1, sizeof *probabilities.node_of);
+    vector_for_each (node, &probabilities.tree.functions)
+        choose_inlinees(&probabilities, node);
+    vector_for_each (node, &probabilities.tree.functions)
+        if (node->total)
+            probabilities.node_of[probabilities.number_of[node->name]] = node;
     return probabilities;
 }
 
 void branch_probabilities_free(struct branch_probabilities *probabilities)
 {
-    free(probabilities->node_of);
+    tree_free(&probabilities->tree);
+    free(probabilities->number_of);
+    free((void *)probabilities->node_of);
     vector_free(&probabilities->ways);
 }
 
-static uint32_t find_inlinee(const struct profile *profile, struct node_key key, uint64_t checksum)
+static const struct tree_node *find_inlinee(const struct branch_probabilities *probabilities,
+                                            const struct tree_node *parent, struct location site,
+                                            uint32_t name)
 {
-    const struct profile_node *node = table_find(&profile->nodes, &key);
-    key.version = checksum;
-    node = node ? node : table_find(&profile->nodes, &key);
-    return node ? (uint32_t)(node - profile_node_at(profile, 0)) : NO_NODE;
+    const struct tree_node *all = parent->inlinees.items;
+    size_t count = parent->inlinees.count;
+    for (size_t i = first_from(all, count, site.offset, site.offset);
+         i < count && all[i].site.offset == site.offset; i++)
+        if (all[i].site.discriminator == site.discriminator &&
+            probabilities->number_of[all[i].name] == name)
+            return &all[i];
+    return NULL;
 }
 
-/* By frame. The caller frees it. */
-static uint32_t *find_nodes(const struct branch_probabilities *probabilities,
-                            const struct listing *listing, const uint32_t *names)
+static const struct tree_line *find_line(const struct tree_node *node, struct location location)
 {
-    uint32_t *nodes = memory_new(listing->frames.count + 1, sizeof *nodes);
+    const struct tree_line *all = node->lines.items;
+    size_t count = node->lines.count;
+    for (size_t i = first_from(all, count, location.offset, location.offset);
+         i < count && all[i].location.offset == location.offset; i++)
+        if (all[i].location.discriminator == location.discriminator)
+            return &all[i];
+    return NULL;
+}
+
+/* By frame; NULL where the profile has none. The caller frees it. */
+static const struct tree_node **find_nodes(const struct branch_probabilities *probabilities,
+                                           const struct listing *listing, const uint32_t *names)
+{
+    const struct tree_node **nodes = memory_new(listing->frames.count + 1, sizeof *nodes);
     for (size_t i = 0; i < listing->frames.count; i++) {
         const struct listed_frame *frame = &listing->frames.items[i];
         if (frame->parent == PROFILE_NO_PARENT)
-            nodes[i] = names[i] == NO_NAME ? NO_NODE : probabilities->node_of[names[i]] - 1;
-        else if (nodes[frame->parent] == NO_NODE)
-            nodes[i] = NO_NODE;
-        else
-            nodes[i] = find_inlinee(probabilities->profile,
-                                    (struct node_key){nodes[frame->parent], names[i], frame->site},
-                                    frame->checksum);
+            nodes[i] = names[i] == NO_NAME ? NULL : probabilities->node_of[names[i]];
+        else if (nodes[frame->parent])
+            nodes[i] = find_inlinee(probabilities, nodes[frame->parent], frame->site, names[i]);
     }
     return nodes;
 }
 
 /* A location has the count of the hottest block that it is in, so the least is the nearest. */
-static void count_blocks(const struct branch_probabilities *probabilities,
-                         const struct listing *listing, const uint32_t *nodes,
+static void count_blocks(const struct listing *listing, const struct tree_node *const *nodes,
                          struct tallied_block *blocks)
 {
     for (size_t i = 0; i <= listing->graph.instructions.count; i++)
         blocks[i].count = UNKNOWN_COUNT;
-    const struct profile_line *line = NULL;
     vector_for_each (mark, &listing->marks) {
-        struct line_key key = {nodes[mark->frame], mark->location};
-        if (key.node == NO_NODE)
-            continue;
-        if (!line || memcmp(&line->key, &key, sizeof key) != 0)
-            line = table_find(&probabilities->profile->lines, &key);
+        const struct tree_line *line =
+            nodes[mark->frame] ? find_line(nodes[mark->frame], mark->location) : NULL;
         struct tallied_block *block = &blocks[listing->blocks.items[mark->instruction]];
         if (line) {
             block->count = MIN(block->count, line->count);
@@ -186,7 +207,7 @@ static void add_branch(struct branch_probabilities *probabilities, struct listin
         return;
     struct source_place place = layout_place(&listing->layout, branch->elf_address);
     const char *name = listing->layout.frames.items[place.frame].name;
-    uint32_t function = find_profile_name(probabilities->profile, name);
+    uint32_t function = find_profile_name(probabilities->tree.profile, name);
     if (!place.line || function == NO_NAME)
         return;
     const size_t next[] = {at + 1, target_of(listing, branch->flow)};
@@ -204,10 +225,10 @@ static void add_branch(struct branch_probabilities *probabilities, struct listin
 void branch_probabilities_add(struct branch_probabilities *probabilities, struct listing *listing,
                               const uint32_t *names)
 {
-    auto_free uint32_t *nodes = find_nodes(probabilities, listing, names);
+    auto_free const struct tree_node **nodes = find_nodes(probabilities, listing, names);
     auto_free struct tallied_block *blocks =
         memory_new(listing->graph.instructions.count + 1, sizeof *blocks);
-    count_blocks(probabilities, listing, nodes, blocks);
+    count_blocks(listing, nodes, blocks);
     connect_blocks(listing, blocks);
     for (size_t i = 0; i < listing->graph.instructions.count; i++)
         if (listing->graph.instructions.items[i].flow.kind == FLOW_CONDITIONAL)
@@ -250,6 +271,8 @@ static void join_ways(struct way *sum, const struct way *more)
 
 void branch_probabilities_finish(struct branch_probabilities *probabilities)
 {
+    tree_free(&probabilities->tree);
+    probabilities->tree = (struct tree){0};
     vector_sort_and_join(&probabilities->ways, compare_ways, join_ways);
     drop_unsure_lines(&probabilities->ways);
 }

@@ -2,6 +2,7 @@
  * so a branch is known only if one of its two ways leads to a block that no other branch does. */
 #pragma once
 
+#include "profile/tree.h"
 #include "report/listing.h"
 
 struct way {
@@ -15,8 +16,9 @@ typedef VECTOR(struct way) way_list;
 
 /* Start one with branch_probabilities_new. */
 struct branch_probabilities {
-    const struct profile *profile;
-    uint32_t *node_of; /* by name: the node that counts for a compiled function, plus one */
+    struct tree tree;                 /* whose lines lie closer together than the profile's */
+    uint32_t *number_of;              /* by position in the tree's names */
+    const struct tree_node **node_of; /* by name: the one that counts for a compiled function */
     way_list ways;
 };
 

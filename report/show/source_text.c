@@ -23,12 +23,9 @@ static int open_source(const char *folder, const char *path)
 
 static void add_line(struct source_text *file, const char *line)
 {
-    size_t start = *vector_push(&file->line_starts, file->text.count);
-    for (; *line && file->text.count - start < MAX_LINE_BYTES; line++) {
-        vector_push(&file->text, *line == '\t' ? ' ' : *line);
-        while (*line == '\t' && (file->text.count - start) % TAB_WIDTH)
-            vector_push(&file->text, ' ');
-    }
+    size_t size = strnlen(line, MAX_LINE_BYTES);
+    vector_push(&file->line_starts, file->text.count);
+    buffer_append(&file->text, line, size);
     vector_push(&file->text, '\0');
 }
 
@@ -45,6 +42,7 @@ static struct error *read_source(const struct source_texts *texts, const char *p
     if (!input.stream)
         return error_system(errno, "cannot read %s", path);
     take_fd(&fd);
+    vector_reserve(&file->text, (size_t)source.st_size);
     for (const char *line; input.offset < (uint64_t)source.st_size && (line = input_line(&input));)
         add_line(file, line);
     TRY(input_failure(&input));
@@ -80,6 +78,19 @@ void source_texts_free(struct source_texts *texts)
 const char *source_text_line(const struct source_text *file, uint64_t number)
 {
     return number && number <= file->line_starts.count
-               ? file->text.items + file->line_starts.items[number - 1]
+               ? (const char *)file->text.items + file->line_starts.items[number - 1]
                : NULL;
+}
+
+char *tabs_as_spaces(const char *line)
+{
+    char text[MAX_LINE_BYTES + TAB_WIDTH];
+    size_t length = 0;
+    for (; *line && length < MAX_LINE_BYTES; line++) {
+        text[length++] = (char)(*line == '\t' ? ' ' : *line);
+        while (*line == '\t' && length % TAB_WIDTH)
+            text[length++] = ' ';
+    }
+    text[length] = '\0';
+    return string_copy(text);
 }

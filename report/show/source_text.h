@@ -1,12 +1,12 @@
 /* The text of source files, each read once. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/string_pool.h"
-#include "base/vector.h"
 
 struct source_text {
     char *problem; /* why it has no lines, or why they may not fit; else NULL */
-    VECTOR(char) text;
+    struct buffer text;
     VECTOR(size_t) line_starts;
 };
 
@@ -22,5 +22,8 @@ struct source_texts {
 const struct source_text *source_text_of(struct source_texts *texts, const char *path);
 void source_texts_free(struct source_texts *texts);
 
-/* With tabs as spaces. NULL if there is no such line. The first is 1. */
+/* NULL if there is no such line. The first is 1. */
 const char *source_text_line(const struct source_text *file, uint64_t number);
+
+/* Of such a line. The caller frees the result. */
+char *tabs_as_spaces(const char *line);

@@ -73,6 +73,11 @@ def test_a_functions_samples_are_added_over_all_its_inlined_copies(tmp_path):
     assert [[t["calls"] for t in site["targets"]] for site in shown["sites"]] == [[20, 10]]
 
 
+def test_a_line_that_comes_again_after_sorted_ones_is_added_to_the_first(tmp_path):
+    profile = write(tmp_path / "p", "f:9:1\n 1: 1\n 2: 2\n 2: 3\n 3: 4\ng:1:1\n 1: 1\nf:9:1\n 1: 5\n")
+    assert sprofd("convert", profile).stdout == "f:18:2\n 1: 6\n 2: 5\n 3: 4\ng:1:1\n 1: 1\n"
+
+
 def test_top_cuts_each_list_and_says_so(tmp_path):
     profile = write(tmp_path / "p", INLINED)
     text = sprofd("show", "--top", "1", profile).stdout

@@ -9,7 +9,7 @@ function describeFunction(fn) {
   const lines = [...groupBy(linesOfSide.flat(), (line) => line.number)].map(([number, same]) => {
     const counts = [null, null];
     for (const { side, count } of same) counts[side] = count === null ? null : Math.round(count * scales[side]);
-    return { number, text: same[0].text, counts, change: differ ? 0 : counts[1] - counts[0] };
+    return { number, text: same.at(-1).text, counts, change: differ ? 0 : counts[1] - counts[0] };
   }).sort((a, b) => a.number - b.number);
   const greatest = lines.reduce((most, { counts }) => Math.max(most, ...counts), 0);
 
