@@ -40,10 +40,9 @@ static struct error *shortcoming(const struct settings *settings, const struct r
                                     100 * report->least_matched),
                           "Profile this build, or lower --min-matched. If the profile covers "
                           "plug-ins too, name each with a further --binary.");
-    if (settings->require_enough && density_time_factor(report->density) > 1)
+    if (settings->require_enough && !verdict_is_enough(report->verdict))
         return error_cure(error_new("%s has too few counts", input->name),
-                          "Sample about %.0f times as long.",
-                          density_time_factor(report->density) + 0.5);
+                          "Sample about %u times as long.", report->verdict.time_factor);
     return NULL;
 }
 
@@ -65,6 +64,7 @@ static struct error *check(const struct settings *settings, const char *path)
     struct staleness staleness = staleness_of(&input, &digest, &build_index);
     double percent = settings->min_matched > 0 ? settings->min_matched : DEFAULT_MIN_MATCHED;
     struct staleness_report report = {&digest, &staleness, percent / 100,
+                                      verdict_of_profile(&input.profile),
                                       profile_density(&input.profile)};
     auto_error struct error *failure = shortcoming(settings, &input, &report);
     report.passes = !failure;

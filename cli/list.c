@@ -1,26 +1,44 @@
-/* sprofd list: the builds that the daemon, or a fleet's bucket, has counts of. */
+/* sprofd list: the builds and services that the daemon, or a fleet's bucket, has counts of. */
 #include <inttypes.h>
 
 #include "base/output.h"
 #include "base/quantity.h"
 #include "cli/commands.h"
+#include "cli/list_services.h"
 #include "cli/message.h"
-#include "cli/remote_options.h"
+#include "confine/confinement.h"
 #include "counts/outside.h"
-#include "daemon/protocol/build_totals.h"
-#include "daemon/service.h"
-#include "fleet/catalog.h"
 
 enum { SHORT_ID_DIGITS = 12, SERVICE_COLUMN = 20 };
 
 struct list_settings {
     const char *service;
     uint64_t since_ns;
-    bool json;
+    bool json, by_service;
     struct remote_options remote;
 };
 
-static json_t *build_to_json(const struct build_total *build)
+struct listed_build {
+    const struct build_total *total;
+    bool has_enough;
+};
+
+typedef VECTOR(struct listed_build) listed_builds;
+
+static struct error *judge_builds(const struct list_source *source, listed_builds *builds)
+{
+    vector_for_each (build, &source->builds) {
+        if (outside_name(&build->id))
+            continue;
+        struct steadiness steadiness = {0};
+        if (build->totals.traces >= LEAST_TRACES)
+            TRY(list_source_steadiness(source, build, NULL, &steadiness));
+        vector_push(builds, {build, verdict_is_enough(verdict_of(steadiness))});
+    }
+    return NULL;
+}
+
+static json_t *build_to_json(const struct build_total *build, bool has_enough)
 {
     json_t *services = json_array();
     vector_for_each (service, &build->services)
@@ -34,7 +52,7 @@ static json_t *build_to_json(const struct build_total *build)
                             "cpu_seconds", (double)totals->cpu_ns / 1e9, //
                             "traces", json_count(totals->traces),        //
                             "samples", json_count(totals->samples),      //
-                            "enough", build_has_enough(build));
+                            "enough", has_enough);
     if (build->hosts) {
         json_object_set_new(row, "hosts", json_count(build->hosts));
         json_object_set_new(row, "last_seen", json_count(build->end_ns / SECOND));
@@ -42,15 +60,15 @@ static json_t *build_to_json(const struct build_total *build)
     return row;
 }
 
-static void print_json(FILE *stream, const build_total_list *builds)
+static void print_json(FILE *stream, const listed_builds *builds)
 {
     json_auto_t *list = json_array();
     vector_for_each (build, builds)
-        json_array_append_new(list, build_to_json(build));
+        json_array_append_new(list, build_to_json(build->total, build->has_enough));
     json_write(stream, list);
 }
 
-static void print_row(FILE *stream, const struct build_total *build)
+static void print_row(FILE *stream, const struct build_total *build, bool has_enough)
 {
     const struct totals *totals = &build->totals;
     const char *first = build->services.items[0].name;
@@ -62,68 +80,54 @@ static void print_row(FILE *stream, const struct build_total *build)
     if (build->hosts)
         fprintf(stream, "%6zu  %9s  ", build->hosts, age);
     fprintf(stream, "%10.1f s  %10" PRIu64 "  %-6s  %-*.*s  ", (double)totals->cpu_ns / 1e9,
-            totals->traces, build_has_enough(build) ? "yes" : "no", SHORT_ID_DIGITS,
-            SHORT_ID_DIGITS, build_id_hex(&build->id).text);
+            totals->traces, has_enough ? "yes" : "no", SHORT_ID_DIGITS, SHORT_ID_DIGITS,
+            build_id_hex(&build->id).text);
     print_visible(stream, names);
     fputc('\n', stream);
 }
 
-static void print_table(FILE *stream, const build_total_list *builds)
+static void print_builds(FILE *stream, const listed_builds *builds)
 {
-    if (builds->items->hosts)
+    if (builds->items->total->hosts)
         fprintf(stream, "%6s  %9s  ", "HOSTS", "LAST SEEN");
     fprintf(stream, "%12s  %10s  %-6s  %-*s  %-*s  %s\n", "CPU TIME", "TRACES", "ENOUGH",
             SHORT_ID_DIGITS, "BUILD ID", SERVICE_COLUMN, "SERVICE", "FILE");
     vector_for_each (build, builds)
-        print_row(stream, build);
+        print_row(stream, build->total, build->has_enough);
 }
 
-static void add_build(build_total_list *builds, const struct gathered *seen)
+/* The services come last, so that they stay on the screen. */
+static void print_tables(FILE *stream, const listed_builds *builds, const service_survey *services)
 {
-    struct build_total *build =
-        vector_push(builds, {seen->build, plain_text(seen->path), seen->executable, seen->totals,
-                             .hosts = seen->hosts, .end_ns = seen->end_ns});
-    vector_for_each (service, &seen->services)
-        vector_push(&build->services, {string_copy(service->name), service->cpu_ns});
-}
-
-static struct error *ask_fleet(const struct list_settings *settings, build_total_list *builds)
-{
-    auto_free char *service = service_as_stored(settings->service);
-    struct selection selection = remote_selection(&settings->remote, service, settings->since_ns);
-    SCOPED(fleet_free_guard) struct fleet *fleet = NULL;
-    TRY(remote_open(&settings->remote, &fleet));
-    SCOPED(vector_free) release_list releases = {0};
-    TRY(catalog_read(fleet, &selection, &releases));
-    vector_for_each (release, &releases) {
-        if (outside_name(&release->build) ||
-            (release > releases.items && build_id_equal(&release[-1].build, &release->build)))
-            continue;
-        SCOPED(gathered_free) struct gathered seen = {0};
-        TRY(catalog_survey(fleet, release, &selection, &seen));
-        if (seen.hosts)
-            add_build(builds, &seen);
+    if (builds->count) {
+        print_builds(stream, builds);
+        fputc('\n', stream);
     }
-    build_totals_sort(builds);
-    return NULL;
-}
-
-static struct error *ask_daemon(const struct list_settings *settings, build_total_list *builds)
-{
-    json_auto_t *parameters = query_parameters(false, NULL, settings->service, settings->since_ns);
-    return build_totals_fetch(&(struct client_call){"List", parameters, -1, -1}, builds);
+    print_services(stream, services);
 }
 
 static struct error *list(const struct list_settings *settings)
 {
-    SCOPED(build_totals_free) build_total_list builds = {0};
-    TRY((settings->remote.url ? ask_fleet : ask_daemon)(settings, &builds));
+    confine_debug_info();
+    unsetenv(
+        "DEBUGINFOD_URLS"); /* a list is not worth the download of every service's debug info */
+    SCOPED(list_source_close) struct list_source source = {0};
+    TRY(list_source_open(&source, &settings->remote, settings->service, settings->since_ns));
+    SCOPED(vector_free) listed_builds builds = {0};
+    SCOPED(service_survey_free) service_survey services = {0};
+    if (!settings->by_service)
+        TRY(judge_builds(&source, &builds));
+    if (settings->by_service || !settings->json)
+        TRY(service_survey_make(&source, &services));
+
     SCOPED(output_close) struct output output = {0};
     TRY(output_open(&output, NULL));
-    if (settings->json)
+    if (settings->json && settings->by_service)
+        print_services_json(output.stream, &services);
+    else if (settings->json)
         print_json(output.stream, &builds);
-    else if (builds.count)
-        print_table(output.stream, &builds);
+    else if (services.count)
+        print_tables(output.stream, &builds, &services);
     else if (settings->remote.url)
         say("%s has no such counts", settings->remote.url);
     else
@@ -147,16 +151,17 @@ static int run(const struct command *command, void *settings, char **operands)
 static const struct option_spec options[] = {
     {"service", 0, "NAME", option_text, FIELD(service), "count only this service"},
     {"since", 0, "TIME", option_duration, FIELD(since_ns), "count only the last TIME, such as 24h"},
+    {"by-service", 0, NULL, option_flag, FIELD(by_service), "list only the services"},
     {"json", 0, NULL, option_flag, FIELD(json), "print JSON"},
     {0},
 };
 
 const struct command list_command = {
     .name = "list",
-    .usage = "[--from URL] [--service NAME] [--since TIME] [--json]",
-    .summary = "List the builds that the daemon or a fleet has counts of, by CPU time",
-    .details = "You see your own processes; root and the daemon's group see all. ENOUGH is a\n"
-               "rule of thumb: dump judges the profile itself.",
+    .usage = "[--from URL] [--service NAME] [--since TIME] [--by-service] [--json]",
+    .summary = "List the sampled builds, and tell which services are worth optimizing",
+    .details = "You see your own processes; root and the daemon's group see all. JSON holds\n"
+               "the builds, or with --by-service the services.",
     .groups = {{options}, {remote_option_specs, FIELD(remote)}},
     .settings_size = sizeof(struct list_settings),
     .run = run,

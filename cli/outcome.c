@@ -6,7 +6,6 @@
 #include "cli/message.h"
 #include "pipeline/format_choice.h"
 #include "pipeline/own_code.h"
-#include "report/density.h"
 #include "toolchain/go.h"
 
 enum { MOST_FILES_NAMED = 8 };
@@ -43,15 +42,11 @@ static void say_verdict(const build_list *builds, const struct pipeline_summary 
     auto_free char *more =
         others ? string_format(" and %zu more file%s", others, others == 1 ? "" : "s")
                : string_copy("");
-    double shortfall = density_time_factor(summary->density);
-    auto_free char *verdict =
-        summary->format->material != FROM_LINES ? string_copy("")
-        : shortfall <= 1
-            ? string_copy(": enough")
-            : string_format(": too few; sample about %.0f times as long", shortfall + 0.5);
-    say("%" PRIu64 " %s samples of %s%s, from %.1f s of CPU time%s", samples,
+    bool is_judged = summary->format->material == FROM_LINES;
+    auto_free char *verdict = verdict_text(summary->verdict);
+    say("%" PRIu64 " %s samples of %s%s, from %.1f s of CPU time%s%s", samples,
         source_names[leading->source], build_path(leading), more, (double)cpu_ns / (double)SECOND,
-        verdict);
+        is_judged ? ": " : "", is_judged ? verdict : "");
 }
 
 /* As in "70% in app, 2% in libwork.so". Empty if no such file has a share to speak of. */

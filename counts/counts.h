@@ -12,8 +12,8 @@ enum source { SOURCE_HARDWARE, SOURCE_RUNAHEAD, SOURCE_IP, SOURCE_COUNT };
 
 extern const char *const source_names[SOURCE_COUNT];
 
-/* A million ranges run cover the hot code of most programs. */
-enum { ENOUGH_SAMPLES = 1000000 };
+/* A million ranges run cover the hot code of most programs, whose counts then rank as full. */
+enum { AMPLE_SAMPLES = 1000000 };
 
 /* Stands for the end of a branch that lies in another file. */
 #define COUNTS_OUTSIDE UINT64_C(0)

@@ -27,17 +27,26 @@ bool counts_have_branches(const struct counts *counts)
     return false;
 }
 
+double part_samples(const struct counts_part *part)
+{
+    double samples = 0;
+    table_for_each (const struct pair_count, range, &part->ranges)
+        samples += (double)range->count;
+    return samples;
+}
+
+double part_traces(const struct counts_part *part)
+{
+    return part->traces ? (double)part->traces
+                        : part_samples(part) / (is_timer_part(part) ? 1 : RANGES_PER_TRACE);
+}
+
 static void add_amount(struct amount *sum, const struct counts_part *part)
 {
-    double ranges = 0;
-    table_for_each (const struct pair_count, range, &part->ranges)
-        ranges += (double)range->count;
-    if (ranges == 0)
+    if (part_samples(part) == 0)
         return;
     sum->bytes += (double)executed_bytes(ranges_of(part));
-    sum->traces += part->traces          ? (double)part->traces
-                   : is_timer_part(part) ? ranges
-                                         : ranges / RANGES_PER_TRACE;
+    sum->traces += part_traces(part);
     sum->cpu_ns += (double)part->cpu_ns;
     sum->has_unknown_rate |= !part->cpu_ns;
 }

@@ -6,6 +6,12 @@
 
 bool counts_have_branches(const struct counts *counts);
 
+/* The sum of its range counts. */
+double part_samples(const struct counts_part *part);
+
+/* An estimate, where the part does not tell. */
+double part_traces(const struct counts_part *part);
+
 /* Moves the parts that are plain timer samples to `timer`, if there are traces beside them. Returns
  * the share of the CPU time that those parts stand for, or 0 if it moved nothing. */
 double counts_split_timer_samples(struct counts *counts, struct counts *timer);

@@ -15,11 +15,17 @@ struct counts outside_counts(enum outside place)
     return (struct counts){build_id_of(path, strlen(path)), string_copy(path)};
 }
 
-const char *outside_name(const struct build_id *id)
+enum outside outside_place(const struct build_id *id)
 {
     for (enum outside place = 0; place < OUTSIDE_COUNT; place++)
         if (id->size == strlen(places[place].path) &&
             !memcmp(id->bytes, places[place].path, id->size))
-            return places[place].name;
-    return NULL;
+            return place;
+    return OUTSIDE_COUNT;
+}
+
+const char *outside_name(const struct build_id *id)
+{
+    enum outside place = outside_place(id);
+    return place < OUTSIDE_COUNT ? places[place].name : NULL;
 }

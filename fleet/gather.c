@@ -191,8 +191,7 @@ static void summarize(const struct attribution *attribution, struct gathered *re
                         {string_copy(attribution_text(attribution, group->key.service))});
             *place = result->services.count;
         }
-        uint64_t *cpu_ns = &result->services.items[*place - 1].cpu_ns;
-        *cpu_ns = saturating_add(*cpu_ns, group->totals.cpu_ns);
+        totals_add(&result->services.items[*place - 1].totals, &group->totals);
     }
     result->path = string_copy(path ? path : "");
 }

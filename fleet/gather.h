@@ -7,7 +7,7 @@
 
 struct service_time {
     char *name;
-    uint64_t cpu_ns;
+    struct totals totals;
 };
 
 /* Zeroed, it is empty; `hosts` is 0 if there are no such counts. */

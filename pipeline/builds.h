@@ -1,7 +1,7 @@
 /* The sampled builds that a command knows of, and the part that each plays in its profile. */
 #pragma once
 
-#include "counts/counts.h"
+#include "counts/steadiness.h"
 #include "elf/file.h"
 
 enum build_role {
@@ -22,6 +22,7 @@ struct sampled_build {
     struct counts counts;    /* may be fetched only once the build has a role */
     struct counts unchecked; /* from perf's recordings; never yet held against the code */
     uint64_t known_rate_weight, unknown_rate_weight; /* the greatest of such inputs, or 0 */
+    struct steadiness steadiness; /* of both kinds of counts, before they are weighed */
 
     enum build_role role;
     double weight;          /* by which its counts are scaled for a compiler; 0 for none */

@@ -7,7 +7,6 @@
 #include "profile/format/gcc_lookup.h"
 #include "profile/probe_versions.h"
 #include "profile/refusals.h"
-#include "profile/tree.h"
 #include "toolchain/sampled.h"
 
 struct job {
@@ -18,9 +17,10 @@ struct job {
     struct pipeline_result *result;
     size_t usable; /* builds that have a role */
     struct time_spent time;
-    struct profile sum;   /* of the builds' profiles */
-    size_t current_nodes; /* those of the sum that are of no older release */
-    double scale;         /* by which weights and repair have raised the counts */
+    struct profile sum;           /* of the builds' profiles */
+    size_t current_nodes;         /* those of the sum that are of no older release */
+    struct steadiness steadiness; /* of the builds in the sum that are of no older release */
+    bool has_traces;              /* and not only timer samples */
 };
 
 static void job_free(struct job *job)
@@ -90,6 +90,11 @@ static void notify_dropped(const struct job *job)
 
 static struct error *check_build(struct job *job, struct sampled_build *build)
 {
+    if (job->format->material == FROM_LINES) {
+        uint64_t weight = MAX(build->known_rate_weight, build->unknown_rate_weight) ?: 1;
+        build->steadiness = steadiness_of(&build->counts, weight);
+        steadiness_add(&build->steadiness, steadiness_of(&build->unchecked, weight));
+    }
     if (build->weight > 0 && job->format->material == FROM_LINES)
         counts_scale(&build->counts, build->weight);
     if (!build->file && job->format->material == FROM_COUNTS)
@@ -164,8 +169,9 @@ static struct error *add_build(struct job *job, struct sampled_build *build)
     TRY(error_prefix(add_alike(&job->sum, &made.profile), "%s", build->file->path));
     if (build->role != BUILD_OLDER)
         job->current_nodes = job->sum.nodes.count;
-    if (is_first)
-        job->scale *= made.scale;
+    if (build->role != BUILD_OLDER || is_first)
+        steadiness_add(&job->steadiness, build->steadiness);
+    job->has_traces |= !made.is_from_timer;
     if (is_first && job->format->material == FROM_FUNCTIONS)
         job->result->first.symbolizer = TAKE(made.symbolizer);
     return NULL;
@@ -227,7 +233,10 @@ static struct error *finish_profile(struct job *job)
                           "Write it with --format extbinary.");
     if (job->options->no_value_profile)
         table_free(&profile->targets);
-    result->summary.density = profile_density(profile) / job->scale;
+    result->summary.verdict = verdict_of(job->steadiness);
+    if (job->steadiness.samples > 0 && !job->options->raw &&
+        (job->format->is_for_llvm || job->format->is_for_gcc))
+        profile_add_verdict(profile, job->steadiness, !job->has_traces);
     result->summary.for_rustc = job->format->is_for_llvm && is_mostly_rust(profile);
     result->materials =
         (struct materials){.profile = profile,
@@ -270,15 +279,14 @@ struct error *pipeline_run(const struct pipeline_options *options, struct inputs
     TRY(options_check(options));
     struct pipeline_options chosen = *options;
     SCOPED(job_free)
-    struct job job = {options,   &chosen, options_format(options),
-                      inputs,    result,  .sum = profile_new(),
-                      .scale = 1};
+    struct job job = {options, &chosen, options_format(options),
+                      inputs,  result,  .sum = profile_new()};
     vector_for_each (build, &inputs->builds)
         job.usable += build->role != BUILD_UNUSED;
     *result = (struct pipeline_result){{job.format}, .first = build_profile_new()};
     job.time = inputs_time_spent(inputs);
     if (!options->raw)
-        job.scale = weigh_files(&job.time, &inputs->builds);
+        weigh_files(&job.time, &inputs->builds);
 
     TRY(for_all_builds(&job, check_build));
     notify_dropped(&job);

@@ -4,11 +4,12 @@
 
 #include "pipeline/build_profile.h"
 #include "pipeline/inputs.h"
+#include "profile/verdict.h"
 
 struct pipeline_summary {
     const struct format *format;
     struct toolchain toolchain; /* of the first build, or of the profiles */
-    double density;             /* as profile_density gives it; 0 for formats that hold no names */
+    struct verdict verdict;     /* on the counts; only for formats that hold lines */
     bool for_rustc;             /* whether `sprofd flags` needs --compiler rustc */
 };
 

@@ -18,7 +18,7 @@ static double samples_of(const struct release_weight *release)
 static bool has_good_traces(const struct release_weight *releases, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (releases[i].has_branches && releases[i].samples >= ENOUGH_SAMPLES / 100)
+        if (releases[i].has_branches && releases[i].samples >= AMPLE_SAMPLES / 100)
             return true;
     return false;
 }
@@ -31,7 +31,7 @@ static double age_weight(const struct release_weight *releases, size_t position)
     return weight;
 }
 
-/* The releases share the samples that they have together, so the profile's density stays honest. */
+/* The releases share the samples that they have together, so counts keep their size. */
 void weigh_releases(struct release_weight *releases, size_t count)
 {
     double all_weight = 0, all_samples = 0;
@@ -41,7 +41,7 @@ void weigh_releases(struct release_weight *releases, size_t count)
         if (needs_branches && !releases[i].has_branches)
             continue;
         all_weight += releases[i].share =
-            age_weight(releases, i) * MIN(samples_of(&releases[i]), (double)ENOUGH_SAMPLES);
+            age_weight(releases, i) * MIN(samples_of(&releases[i]), (double)AMPLE_SAMPLES);
         all_samples += samples_of(&releases[i]);
     }
     for (struct release_weight *release = releases; release < releases + count; release++) {

@@ -129,7 +129,7 @@ static char *busiest_service(const struct gathered *gathered)
 {
     const struct service_time *most = gathered->services.items;
     vector_for_each (service, &gathered->services)
-        most = service->cpu_ns > most->cpu_ns ? service : most;
+        most = service->totals.cpu_ns > most->totals.cpu_ns ? service : most;
     return most ? string_copy(most->name) : NULL;
 }
 

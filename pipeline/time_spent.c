@@ -7,8 +7,6 @@
 /* Rounding would do more harm than so small a correction does good. */
 #define LEAST_CORRECTION 1.1
 
-#define MATTERING_SHARE 0.1
-
 static const char *name_of(const struct sampled_build *build)
 {
     return outside_name(&build->id) ?: basename(build_path(build));
@@ -87,9 +85,9 @@ static double time_per_sample(const struct file_time *file, const build_list *bu
     return samples > 0 ? (double)file->cpu_ns / samples : 0;
 }
 
-double weigh_files(const struct time_spent *time, build_list *builds)
+void weigh_files(const struct time_spent *time, build_list *builds)
 {
-    double unit_ns = 0, greatest = 1;
+    double unit_ns = 0;
     vector_for_each (file, &time->files) {
         double sample_ns = file->is_used ? time_per_sample(file, builds) : 0;
         unit_ns = unit_ns > 0 ? unit_ns : sample_ns;
@@ -98,8 +96,5 @@ double weigh_files(const struct time_spent *time, build_list *builds)
         vector_for_each (build, builds)
             if (is_used_build_of(file, build))
                 build->weight = weight_of(build) * sample_ns / unit_ns;
-        if (file->share >= MATTERING_SHARE * time->used_share)
-            greatest = MAX(greatest, sample_ns / unit_ns);
     }
-    return greatest;
 }

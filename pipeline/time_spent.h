@@ -32,6 +32,5 @@ MUST_CHECK NEVER_NULL struct error *left_out_warning(const struct file_time *fil
                                                      const struct error *cause);
 
 /* Makes each file that has a role weigh as its CPU time does, whatever part of its history and
- * whatever rate its counts are from. The busiest keeps its weight. Returns the greatest factor
- * among the files that matter. */
-double weigh_files(const struct time_spent *time, build_list *builds);
+ * whatever rate its counts are from. The busiest keeps its weight. */
+void weigh_files(const struct time_spent *time, build_list *builds);

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "counts/outside.h"
 
 enum { RECORDS_PER_CALL = 2048, CHECKED_BYTES_PER_CALL = 512 << 10 };
 
@@ -30,7 +31,8 @@ static bool is_left_out(const struct scan *scan, const struct label *label)
     if (!scan->reserved || filter->one_user || filter->process.pid || label->run_by != RUN_BY_USER)
         return false;
     return *filter->service ? reserved_has_service(scan->reserved, label->service)
-                            : reserved_has_build(scan->reserved, &label->build_id);
+                            : reserved_has_build(scan->reserved, &label->build_id) &&
+                                  !outside_name(&label->build_id);
 }
 
 static bool is_too_old(const struct filter *filter, const struct segment *segment,

@@ -4,10 +4,6 @@
 #include "counts/file.h"
 #include "daemon/service.h"
 
-/* Fewer samples do where the same few ranges come up again and again, which shows in how well the
- * counts pack. */
-enum { ENOUGH_SAMPLES_PER_BYTE = 20 };
-
 struct position {
     struct label key; /* a build id alone, or with a service */
     size_t index;     /* in the list of builds, or of that build's services */
@@ -96,7 +92,6 @@ static struct error *gather(void *context, const struct record *record, struct c
     }
     build->executable |= record->label.executable;
     totals_add(&build->totals, &record->totals);
-    build->stored_bytes = saturating_add(build->stored_bytes, record->size);
     if (file.left)
         TRY(keep_file(gathering, index, file));
 
@@ -106,7 +101,7 @@ static struct error *gather(void *context, const struct record *record, struct c
     struct service_share *service = index < build->services.count
                                         ? &build->services.items[index]
                                         : vector_push(&build->services, {string_copy(key.service)});
-    service->cpu_ns = saturating_add(service->cpu_ns, record->totals.cpu_ns);
+    totals_add(&service->totals, &record->totals);
     return NULL;
 }
 
@@ -120,7 +115,7 @@ static int compare_builds(const void *left, const void *right)
 static int compare_services(const void *left, const void *right)
 {
     const struct service_share *a = left, *b = right;
-    return a->cpu_ns != b->cpu_ns ? ORDER(b->cpu_ns, a->cpu_ns) : strcmp(a->name, b->name);
+    return ORDER(b->totals.cpu_ns, a->totals.cpu_ns) ?: strcmp(a->name, b->name);
 }
 
 void build_totals_sort(build_total_list *builds)
@@ -143,14 +138,6 @@ struct error *build_totals_fetch(const struct client_call *call, build_total_lis
     *builds = gathering.builds;
     gathering.builds = (build_total_list){0};
     return NULL;
-}
-
-bool build_has_enough(const struct build_total *total)
-{
-    uint64_t samples = total->totals.samples;
-    /* How well a fleet's counts pack depends on how far they are rolled up. */
-    return samples >= ENOUGH_SAMPLES ||
-           (!total->hosts && samples / ENOUGH_SAMPLES_PER_BYTE >= total->stored_bytes);
 }
 
 void build_totals_free(build_total_list *builds)

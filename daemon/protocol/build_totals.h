@@ -5,7 +5,7 @@
 
 struct service_share {
     char *name;
-    uint64_t cpu_ns;
+    struct totals totals;
 };
 
 struct build_total {
@@ -14,7 +14,6 @@ struct build_total {
         path; /* the last at which it was seen, as plain text; empty if the caller may not see it */
     bool executable;
     struct totals totals;
-    uint64_t stored_bytes;
     VECTOR(struct service_share) services; /* by descending CPU time */
     struct counts counts;                  /* empty in a list */
     size_t hosts;                          /* 0 unless it is a fleet's */
@@ -29,9 +28,6 @@ MUST_CHECK struct error *build_totals_fetch(const struct client_call *call,
 
 /* Puts the builds, and the services of each, in order. */
 void build_totals_sort(build_total_list *builds);
-
-/* Whether the build would give a good profile: a rule of thumb that needs no counts. */
-bool build_has_enough(const struct build_total *total);
 
 /* Also a scope guard. */
 void build_totals_free(build_total_list *builds);

@@ -109,7 +109,9 @@ static struct error *error_from_reply(const char *name, const json_t *parameters
     if (!message)
         return error_prefix(not_understood(), "%s", name);
     struct error *error = error_new("%s", message);
-    error->code = strcmp(name, INTERFACE ".PermissionDenied") ? 0 : EACCES;
+    error->code = !strcmp(name, INTERFACE ".PermissionDenied") ? EACCES
+                  : !strcmp(name, INTERFACE ".Busy")           ? EBUSY
+                                                               : 0;
     return cure ? error_cure(error, "%s", cure) : error;
 }
 

@@ -1,5 +1,5 @@
 /* The client's side of the socket: one call, and its replies. An error's code is ENOTCONN if no
- * daemon is listening, and EACCES if it denies the call. */
+ * daemon is listening, EACCES if it denies the call, and EBUSY if it wants it later. */
 #pragma once
 
 #include "daemon/protocol/protocol.h"

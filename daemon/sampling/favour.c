@@ -50,7 +50,7 @@ void favour_add(struct favour *favour, const struct drained_counts *drained)
     struct build *build = entry_within(&favour->builds, &drained->counts->build_id, MAX_BUILDS);
     if (build)
         build->seen_ns = favour->reviewed_ns;
-    if (build && build->samples < ENOUGH_SAMPLES)
+    if (build && build->samples < AMPLE_SAMPLES)
         vector_for_each (part, &drained->counts->parts)
             table_for_each (const struct pair_count, range, &part->ranges)
                 build->samples += range->count;
@@ -60,7 +60,7 @@ void favour_add(struct favour *favour, const struct drained_counts *drained)
         return;
     uint64_t cpu_ns = counts_cpu_ns(drained->counts);
     program->cpu_ns += cpu_ns;
-    program->lacking_ns += build && build->samples >= ENOUGH_SAMPLES ? 0 : cpu_ns;
+    program->lacking_ns += build && build->samples >= AMPLE_SAMPLES ? 0 : cpu_ns;
 }
 
 static bool lacks_samples(const struct program *program)

@@ -93,14 +93,12 @@ static void print_summary(const struct screen *screen, const struct staleness_re
     screen_line(screen, staleness->stale_sites.count ? STYLE_WARM : STYLE_PLAIN,
                 "sites    %zu no longer fit%s, of %zu", staleness->stale_sites.count,
                 staleness->stale_sites.count == 1 ? "s" : "", staleness->sites);
-    if (density_time_factor(report->density) > 1)
-        screen_line(screen, STYLE_WARM,
-                    "counts   too few: sample about %.0f times as long (density %.1f of %.0f)",
-                    density_time_factor(report->density) + 0.5, report->density,
-                    (double)ENOUGH_DENSITY);
-    else
-        screen_line(screen, STYLE_PLAIN, "counts   enough (density %.0f; %.0f is needed)",
-                    report->density, (double)ENOUGH_DENSITY);
+    auto_free char *verdict = verdict_text(report->verdict);
+    screen_line(screen, verdict_is_enough(report->verdict) ? STYLE_PLAIN : STYLE_WARM,
+                "counts   %s%s", verdict,
+                report->verdict.is_estimate ? " (an estimate from its lines)" : "");
+    if (report->verdict.is_from_timer)
+        screen_line(screen, STYLE_WARM, "source   timer samples, which show no branches");
 }
 
 void staleness_print(FILE *stream, const struct staleness_report *report, size_t rows)
@@ -147,11 +145,12 @@ void staleness_print_json(FILE *stream, const struct staleness_report *report, s
         json_object_set_new(all, state_names[kind],
                             json_pack("{sf sI}", "share", share_of_kind(report, kind), "functions",
                                       packed_count(staleness->functions[kind])));
-    json_object_update_new(all, json_pack("{sf sb sf sI so so}",                               //
-                                          "density", report->density,                          //
-                                          "enough", density_time_factor(report->density) <= 1, //
-                                          "time_factor", density_time_factor(report->density), //
-                                          "sites_checked", packed_count(staleness->sites),     //
+    json_object_update_new(all, json_pack("{sf sb sf sb sI so so}",                           //
+                                          "density", report->density,                         //
+                                          "enough", verdict_is_enough(report->verdict),       //
+                                          "time_factor", (double)report->verdict.time_factor, //
+                                          "from_timer", report->verdict.is_from_timer,        //
+                                          "sites_checked", packed_count(staleness->sites),    //
                                           "functions", functions, "sites", sites));
     json_write(stream, all);
 }

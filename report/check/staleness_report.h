@@ -1,13 +1,14 @@
 /* What `sprofd check` prints. */
 #pragma once
 
+#include "profile/verdict.h"
 #include "report/check/staleness.h"
-#include "report/density.h"
 
 struct staleness_report {
     const struct digest *digest;
     const struct staleness *staleness;
     double least_matched; /* as a fraction */
+    struct verdict verdict;
     double density;
     bool passes;
 };

@@ -122,9 +122,9 @@ static void put_summary(struct page_writer *writer, const void *subject)
     put_raw(writer, "\"locations\":");
     put_string(writer, view_locations(view));
     put_raw(writer, "\"isFromTimer\":");
-    put_number(writer, view->is_from_timer);
+    put_number(writer, view->verdict.is_from_timer);
     put_raw(writer, "\"isEnough\":");
-    put_number(writer, view->time_factor <= 1 && !view->is_from_timer);
+    put_number(writer, verdict_is_enough(view->verdict));
     put_raw(writer, "\"usesLto\":");
     put_number(writer, view->build->program.uses_lto);
     put_raw(writer, "\"samples\":");

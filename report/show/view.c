@@ -2,7 +2,6 @@
 
 #include "base/number.h"
 #include "report/check/staleness.h"
-#include "report/density.h"
 #include "symbolmap/demangle.h"
 
 static struct error *refuse_several(const char *name, const function_choice *near)
@@ -98,8 +97,9 @@ struct error *view_open(struct view *view, struct report_input *input, struct bu
                         const char *function)
 {
     struct profile *profile = &input->profile;
-    *view = (struct view){input, build, .is_from_timer = !profile_has_calls(profile),
-                          .time_factor = density_time_factor(profile_density(profile))};
+    *view = (struct view){input, build, .verdict = verdict_of_profile(profile)};
+    view->is_from_timer = view->verdict.is_from_timer;
+    view->time_factor = view->verdict.time_factor - 0.5;
     if (input->binaries.count && !build->input && (!function || profile->has_hashed_names))
         TRY(read_build(view, input, build));
     view->plan = function ? (struct plan){tree_of(profile)}

@@ -1,6 +1,7 @@
 /* All that `sprofd show` works out about a profile, for the terminal and for the page alike. */
 #pragma once
 
+#include "profile/verdict.h"
 #include "promote/plan.h"
 #include "report/build_view.h"
 #include "report/digest.h"
@@ -12,8 +13,9 @@ struct view {
     const struct build_view *build;
     struct plan plan; /* only its tree, if a function was named */
     struct digest digest;
+    struct verdict verdict;
     bool is_from_timer;
-    double time_factor;     /* how many times as long to sample */
+    double time_factor;
     function_choice chosen; /* those that were named */
     bool *has_changed;      /* by function: its counts do not fit the build's lines */
     uint64_t unfit_samples; /* of functions that have changed, or that the build lacks */

@@ -17,7 +17,7 @@ static double percent_of_samples(const struct view *view, uint64_t samples)
 /* Timer samples show no call, whatever is inferred for inlinees. */
 static struct count_text calls_text(const struct view *view, const struct digest_function *function)
 {
-    return view->is_from_timer ? (struct count_text){"?"} : count_text(function->entries);
+    return view->verdict.is_from_timer ? (struct count_text){"?"} : count_text(function->entries);
 }
 
 static void print_hot_functions(const struct screen *screen, const struct view *view, size_t rows)
@@ -47,7 +47,7 @@ static void print_hot_sites(const struct screen *screen, const struct view *view
                    (struct site_layout){view_has_build(view), MAX(rows / 3, MOST_TARGETS), place});
     }
     screen_rest(screen, sites->count, rows);
-    if (!view_has_build(view) && !view->is_from_timer)
+    if (!view_has_build(view) && !view->verdict.is_from_timer)
         sites_print_caveat(screen);
 }
 
@@ -55,10 +55,10 @@ void overview_print(FILE *stream, const struct view *view, size_t rows)
 {
     struct screen screen = screen_of(stream);
     size_t functions = view->digest.hottest.count;
-    auto_free char *summary =
-        string_format(": %zu function%s, %s counts%s, by %s", functions, plural(functions),
-                      count_text(view->digest.samples).text,
-                      view->is_from_timer ? " from timer samples" : "", view_locations(view));
+    auto_free char *summary = string_format(
+        ": %zu function%s, %s counts%s, by %s", functions, plural(functions),
+        count_text(view->digest.samples).text,
+        view->verdict.is_from_timer ? " from timer samples" : "", view_locations(view));
     screen_row(&screen, STYLE_PLAIN, "", view->input->name, summary);
     if (view->input->profile.has_hashed_names)
         screen_line(&screen, STYLE_FAINT, "Its names are MD5 hashes; --binary restores them.");
@@ -91,7 +91,7 @@ void overview_print_json(FILE *stream, const struct view *view, size_t rows)
     json_auto_t *all = json_pack("{sI sb sb sb so so so}",                      //
                                  "samples", packed_count(view->digest.samples), //
                                  "probes", view->input->profile.has_probes,     //
-                                 "timer_samples", view->is_from_timer,          //
+                                 "timer_samples", view->verdict.is_from_timer,  //
                                  "targets_checked", view_has_build(view),       //
                                  "matched", matched, "functions", functions, "sites", sites);
     json_write(stream, all);
@@ -145,7 +145,7 @@ static void print_annotation(const struct screen *screen, const struct view *vie
                 calls_text(view, function).text);
     if (annotation->path)
         screen_row(screen, STYLE_PLAIN, "", annotation->path, "");
-    if (view->is_from_timer)
+    if (view->verdict.is_from_timer)
         screen_row(screen, STYLE_WARM,
                    "note: ", "timer samples show time, not how often a line ran", "");
     if (annotation->problem)

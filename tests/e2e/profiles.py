@@ -13,6 +13,7 @@ from support import PROFILING_FLAGS, PROGRAMS, ROOT, build, run, sprofd
 SOURCES = PROGRAMS / "convert"
 MACHINE = [SOURCES / name for name in ("machine_main.c", "machine.c", "operations.c")]
 SHAPES = [SOURCES / name for name in ("shapes_main.cc", "shapes.cc")]
+VERDICT_MARKS = ("__sprofd_traces", "__sprofd_timer_samples")
 GCC_FLAGS = ["-O2", "-g"]
 
 needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="the tracer steps x86-64")
@@ -144,7 +145,7 @@ def parse(text):
             name, total = rest.rsplit(":", 1)
             open_nodes.append(node.inlinees.setdefault((location, name), Function(int(total))))
     note_nested_targets(functions)
-    return functions
+    return {name: function for name, function in functions.items() if name not in VERDICT_MARKS}
 
 
 def addresses(binary):

@@ -52,4 +52,4 @@ release = functools.cache(Release)
 
 def totals(profile):
     """Each function's total in a text profile."""
-    return {name: int(total) for name, total in re.findall(r"^(\w+):(\d+):", profile, re.M)}
+    return {name: int(total) for name, total in re.findall(r"^(?!__sprofd)(\w+):(\d+):", profile, re.M)}

@@ -49,7 +49,7 @@ def test_the_library_is_found_in_the_folder_of_builds_or_beside_the_binary(bucke
     assert dump(bucket, "--binary", host.path).stdout == result.stdout
     assert "library_work" not in dump(bucket, "--binary", host.path, "--no-libraries").stdout
     assert "own_work" not in dump(bucket, "--binary", host.library).stdout
-    assert "kernel" not in sprofd("list", "--from", bucket, "--no-cache").stdout
+    assert "[kernel]" not in sprofd("list", "--from", bucket, "--no-cache").stdout
 
 
 def test_a_library_that_cannot_be_found_is_named_with_its_share(bucket, tmp_path):

@@ -19,6 +19,7 @@ from profiles import (
     convert,
     llvm_text,
     needs_x86,
+    parse,
     profile_of,
     traced,
     write,
@@ -224,11 +225,8 @@ def test_any_mix_of_inputs_merges(tmp_path):
     for format in "counts", "unsymbolized", "text", "extbinary":
         files.append(tmp_path / format)
         convert(program, script, "--format", format, "-o", files[-1])
-    assert (
-        convert(program, *files)
-        == convert(program, "-w", f"5,{script}")
-        == convert(program, *files[::-1])
-    )
+    assert convert(program, *files) == convert(program, *files[::-1])
+    assert parse(convert(program, *files)) == parse(convert(program, "-w", f"5,{script}"))
     assert merged(tmp_path / "counts") == convert(program, script)
     assert "holds addresses, and a profile has none" in refusal(
         tmp_path / "text", "--format", "bolt"

@@ -176,13 +176,12 @@ def test_kernel_reversed_and_impossible_records_are_dropped_and_counted(tmp_path
 
 def test_how_text_was_saved_changes_nothing(tmp_path):
     program, script = traced("machine")
-    expected = convert(program, script)
     for text in script.read_text(), unsymbolized(program, script):
         shouted = re.sub(
             r"\b(0x)?[0-9a-f]+\b(?![^\n]*MMAP)(?=[-:/(])", lambda found: found[0].upper(), text
         )
         untidy = "\ufeff\n" + shouted.replace("\n", "  \r\n\r\n")
-        assert convert(program, "-", input=untidy) == expected
+        assert convert(program, "-", input=untidy) == convert(program, "-", input=text)
 
 
 @pytest.mark.parametrize(

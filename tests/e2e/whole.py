@@ -27,7 +27,7 @@ def program(name="host"):
 
 def functions(profile):
     """The total of each function in a text profile."""
-    return {name: int(total) for name, total in re.findall(r"^(\w+):(\d+):\d+$", profile, re.M)}
+    return {name: int(total) for name, total in re.findall(r"^(?!__sprofd)(\w+):(\d+):\d+$", profile, re.M)}
 
 
 def shares(messages):
