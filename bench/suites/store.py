@@ -78,8 +78,10 @@ def time_dumps(pid: int) -> list[list[str]]:
                      f"{spread(1000 * float(reply[0]) for reply in replies):.0f}", "300"])
         rows.append(["The client's CPU time in that, ms", f"{spread(1000 * float(reply[1]) for reply in replies):.0f}", ""])
     dump: list[Word] = [SPROFD, "dump", "--binary", row["path"], "--format", "counts", "-o", "/dev/null"]
-    rows.append(["All of dump --binary --format counts, ms",
-                 f"{spread(1000 * measure(dump).wall_seconds for _ in range(3)):.0f}", ""])
+    for since in [], ["--since", "1d"], ["--since", "7d"]:
+        rows.append([" ".join(["All of dump --binary --format counts", *since]) + ", ms",
+                     f"{spread(1000 * measure([*dump, *since]).wall_seconds for _ in range(3)):.0f}", ""])
+    rows.append(["list, ms", f"{spread(1000 * measure([SPROFD, 'list']).wall_seconds for _ in range(3)):.0f}", ""])
     return rows
 
 
