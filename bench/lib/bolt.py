@@ -1,10 +1,9 @@
 """Follows the recipe of docs/bolt.md."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from bench.lib.building import SHIFTS, Build, link
+from bench.lib.building import Build, link, with_one_alignment
 from bench.lib.harness import Word, cached, progress, run
 from bench.lib.profiles import counts_of, profile_of
 
@@ -26,8 +25,7 @@ def bolted(build: Build, variant: str, options: Sequence[str] = OPTIONS) -> Buil
         result, fdata = Build(program, folder), folder / "fdata"
         run(BOLT, source.binary(), "-aggregate-only", "-pa", "-p", profile, "-o", fdata)
         run(BOLT, source.binary(), "-data", fdata, "-o", result.binary(), *options)
-        for turn in range(1, len(SHIFTS)):
-            os.link(result.binary(), result.binary(turn))
+        with_one_alignment(result)
 
     inputs: list[Word] = [source.binary(), profile, *options]
     return Build(program, cached(f"bin/{program.name}/{variant}", inputs, fill))

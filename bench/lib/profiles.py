@@ -1,7 +1,6 @@
 """Samples builds on their training job, and makes profiles of the counts.
 
-Counts stay in the cache for as long as the binary does, whatever becomes of sprofd. With
-RECORD_AGAIN=1, each is recorded anew.
+Both are made again when sprofd changes. With RECORD_AGAIN=1, so are counts that are in the cache.
 """
 
 import functools
@@ -27,20 +26,23 @@ def forget_once(name: str) -> None:
 def counts_of(build: Build, name: str, *options: str, seconds: int = 0) -> Path:
     """Records TRAINING_JOBS jobs, or as many as take `seconds` of CPU time."""
     program = build.program
-    command = functools.partial(program.command, build.binary(), program.training)
+    running = functools.partial(program.running, build.binary(), program.training)
 
     def fill(folder: Path) -> None:
         jobs = TRAINING_JOBS
         if seconds:
-            jobs = round(seconds * jobs / measure(command(jobs)).cpu_seconds)
-        stats = record(command(jobs), folder / "counts", "--format", "counts", *options).stats
+            with running(jobs) as command:
+                jobs = round(seconds * jobs / measure(command).cpu_seconds)
+        with running(jobs) as command:
+            stats = record(command, folder / "counts", "--format", "counts", "--binary",
+                           build.binary(), *options).stats
         progress(f"{program.name}: {name}: {stats['traces']} samples from source {stats['source']}")
 
     folder = f"recordings/{program.folder()}/{name}"
     if os.environ.get("RECORD_AGAIN"):
         forget_once(folder)
-    inputs: list[Word] = [*command(), *program.workload_files(), *options,
-                          f"{seconds} s or {TRAINING_JOBS} jobs"]
+    inputs: list[Word] = [SPROFD, build.binary(), program.training, *program.workload_files(),
+                          *options, f"{seconds} s or {TRAINING_JOBS} jobs"]
     return cached(folder, inputs, fill) / "counts"
 
 

@@ -1,5 +1,6 @@
 """The programs that the benchmarks build from source. To add one, add a row and a workload."""
 
+import contextlib
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from bench.lib import debian
 from bench.lib.compilers import CLANG_19, Compiler
-from bench.lib.harness import WORKLOADS, Word, cached
+from bench.lib.harness import WORKLOADS, Command, Word, cached
 from bench.subjects.inputs import c_files, json_documents, words, xml_documents
 
 
@@ -20,7 +21,7 @@ class Program:
 
     name: str
     package: str
-    sources: tuple[str, ...]  # Patterns within the package's tree, or @FILE for those it lists.
+    sources: tuple[str, ...] = ()  # Patterns within the package's tree, or @FILE for those it lists.
     prepare: str = "true"  # A shell command that readies the tree.
     driver: str | None = None  # Our own main program, in workloads/.
     flags: tuple[str, ...] = ()  # Relative paths start at the tree.
@@ -52,6 +53,12 @@ class Program:
         if self.write_inputs:
             job = str(cached(f"inputs/{self.name}", self.generators(), self.write_inputs) / job)
         return [binary, *self.options, *[job] * times]
+
+    def running(
+        self, binary: Path, job: str, times: int = 1
+    ) -> contextlib.AbstractContextManager[Command]:
+        """The command, to be run once within the context, which gives it what else it needs."""
+        return contextlib.nullcontext(self.command(binary, job, times))
 
     def generators(self) -> list[Path]:
         if not self.write_inputs:

@@ -9,8 +9,9 @@ from pathlib import Path
 from bench.lib.building import Build, build, plain_build
 from bench.lib.compilers import GCC_12, GCC_16
 from bench.lib.harness import Word, cached, progress, run, selected, selected_names, start
+from bench.lib.optimizing import sprofd_build
+from bench.lib.racing import BASELINE, REFERENCE, print_speedups, time_builds
 from bench.subjects.programs import PROGRAMS, Program
-from bench.suites.speedup import BASELINE, REFERENCE, print_speedups, sprofd_build, time_builds
 
 COMPILERS = {compiler.name: compiler for compiler in (GCC_12, GCC_16)}
 QUICK_TO_BUILD = ("lua", "jq", "tinyxml2", "leveldb", "box2d", "libxml2")

@@ -10,9 +10,9 @@ from support import PROGRAMS, ROOT, build, needs_program, run
 
 sys.path.append(str(ROOT))
 
-from bench.lib import binaries, callgrind, harness, recording, timing
+from bench.lib import binaries, callgrind, harness, racing, recording, timing
 from bench.subjects import editing
-from bench.suites import accuracy, speedup
+from bench.suites import accuracy
 
 DISPATCH = """
     static volatile int sink;
@@ -82,7 +82,7 @@ def test_edits_move_lines_but_leave_the_optimized_code_as_it_was(tmp_path, monke
 def test_a_row_is_compared_with_the_reference_on_its_own_programs(capsys):
     results = {"small": {"PGO": [1.2], "ours": [1.1]}, "large": {"PGO": [1.875]}}
 
-    speedup.print_speedups(results, "PGO")
+    racing.print_speedups(results, "PGO")
 
     rows = [re.split(r" *\| *", line)[1:-1] for line in capsys.readouterr().out.splitlines()]
     assert [row[-2:] for row in rows if row[:1] == ["PGO"]] == [["1.500", "100%"]]

@@ -1,0 +1,52 @@
+"""Times builds of a program against its plain one, and prints the speed-ups."""
+
+from statistics import geometric_mean, median
+
+from bench.lib.building import Build
+from bench.lib.tables import print_table
+from bench.lib.timing import Usage, measure, shuffled_rounds, speedups, spread
+
+ROUNDS = 24
+TIMED_JOBS = 2
+
+BASELINE = "-O2"
+REFERENCE = "instrumented PGO"
+
+Results = dict[str, dict[str, list[float]]]  # Speed-ups by program, variant and round.
+
+
+def time_builds(builds: dict[str, Build]) -> dict[str, list[float]]:
+    """Each variant's speed-up over the baseline, round by round."""
+
+    def trial(variant: str, turn: int) -> Usage:
+        program = builds[variant].program
+        with program.running(builds[variant].binary(turn), program.timed, TIMED_JOBS) as command:
+            return measure(command)
+
+    return speedups(shuffled_rounds(list(builds), ROUNDS, trial), BASELINE)
+
+
+def share_of_gain(ours: float, reference: float) -> str:
+    return f"{(ours - 1) / (reference - 1):.0%}" if reference > 1 else "no gain to share"
+
+
+def print_speedups(results: Results, reference: str) -> None:
+    """A row is compared with the reference on just the programs that it has."""
+    speedup_rows, distance_rows = [], []
+    for variant in dict.fromkeys(variant for each in results.values() for variant in each):
+        rounds = {name: each[variant] for name, each in results.items() if variant in each}
+        ours = {name: median(rounds[name]) for name in rounds}
+        theirs = {name: median(results[name][reference]) for name in rounds}
+        our_mean, their_mean = geometric_mean(ours.values()), geometric_mean(theirs.values())
+        speedup_rows.append([
+            variant, *(f"{spread(rounds[name]):.3f}" if name in rounds else "" for name in results),
+            f"{our_mean:.3f}", share_of_gain(our_mean, their_mean)])
+        if variant != reference:
+            distance_rows.append([
+                variant, *(f"{100 * (ours[name] - theirs[name]):+.1f}" if name in rounds else ""
+                           for name in results), f"{100 * (our_mean - their_mean):+.1f}"])
+    header = ["Profile", *results, "Geometric mean"]
+    print_table(
+        f"Speed-up over {BASELINE} in CPU time: median (quartiles) of {ROUNDS} shuffled rounds",
+        [*header, f"Share of the gain of {reference}"], speedup_rows)
+    print_table(f"Points ahead of (+) or behind (-) {reference}", header, distance_rows)
