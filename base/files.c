@@ -38,3 +38,16 @@ char *find_command(const char *name)
     }
     return NULL;
 }
+
+char *find_llvm_command(const char *name, unsigned oldest)
+{
+    enum { NEWEST = 40 };
+    for (unsigned version = NEWEST; version >= oldest; version--) {
+        auto_free char *versioned = string_format("%s-%u", name, version);
+        auto_free char *path = find_command(versioned);
+        if (path)
+            return TAKE(versioned);
+    }
+    auto_free char *path = find_command(name);
+    return path ? string_copy(name) : NULL;
+}

@@ -17,3 +17,7 @@ bool read_start(int fd, uint64_t size, struct buffer *bytes);
 
 /* The file that a shell would run for this name, or NULL. The caller frees it. */
 char *find_command(const char *name);
+
+/* The name of the newest of NAME-VERSION on PATH, as Debian installs LLVM's tools, or else NAME if
+ * that is there, or NULL. The caller frees it. */
+char *find_llvm_command(const char *name, unsigned oldest);

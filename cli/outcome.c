@@ -92,6 +92,32 @@ static void say_time_spent(const struct inputs *inputs, const struct pipeline_su
             summary->format->name);
 }
 
+static double share_that_needs_lto(const struct pipeline_summary *summary)
+{
+    return summary->toolchain.compiler == &clang_compiler && !summary->for_rustc
+               ? lto_gain_share(summary->lto_gain)
+               : 0;
+}
+
+static void say_lto_gain(const struct pipeline_summary *summary)
+{
+    double share = share_that_needs_lto(summary);
+    size_t sites = summary->lto_gain.sites;
+    if (share > 0)
+        say("%zu hot call%s, with %.0f%% of the indirect calls, need%s link-time optimization "
+            "(--lto) to be promoted",
+            sites, sites == 1 ? "" : "s", 100 * share, sites == 1 ? "s" : "");
+}
+
+/* For `sprofd flags`, with a space after it. */
+static const char *flags_option(const struct pipeline_summary *summary)
+{
+    if (summary->for_rustc)
+        return "--compiler rustc ";
+    bool has_lto = summary->has_lto && summary->toolchain.compiler == &clang_compiler;
+    return has_lto || share_that_needs_lto(summary) > 0 ? "--lto " : "";
+}
+
 /* `flags` quotes an absolute path that needs it, and only eval undoes that. `word` is a shell's. */
 static bool needs_eval(const char *word)
 {
@@ -115,8 +141,7 @@ static char *step_to_build(const char *profile, const char *binary,
                              profile);
     if (toolchain.compiler == &go_compiler && summary->format == wanted)
         return string_format("go build -pgo=%s", profile);
-    auto_free char *flags = string_format("$(sprofd flags %s%s)",
-                                          summary->for_rustc ? "--compiler rustc " : "", profile);
+    auto_free char *flags = string_format("$(sprofd flags %s%s)", flags_option(summary), profile);
     return needs_eval(profile) ? string_format("build again with eval \"COMMAND %s\"", flags)
                                : string_format("build again with %s", flags);
 }
@@ -128,7 +153,7 @@ static void say_next_step(const char *output, const struct sampled_build *build,
     if (!output || !strcmp(output, "-")) {
         if (for_compiler)
             say("next: save the profile with -o FILE, and build with $(sprofd flags %sFILE)",
-                summary->for_rustc ? "--compiler rustc " : "");
+                flags_option(summary));
         return;
     }
     auto_free char *word = shell_word(output);
@@ -147,5 +172,6 @@ void say_outcome(const char *output, const struct inputs *inputs,
 {
     say_verdict(&inputs->builds, summary);
     say_time_spent(inputs, summary);
+    say_lto_gain(summary);
     say_next_step(output, leading_build(&inputs->builds), summary);
 }

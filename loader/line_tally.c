@@ -17,7 +17,7 @@ void tally_begin(struct tally *tally, struct functions *functions, struct functi
     layout_read(&tally->layout, functions, function);
     tally->layout.frames.items[0].name = name;
     tally->style = style;
-    tally->only_totals = false;
+    tally->only_totals = tally->adds_copies = false;
     tally->frames.count = 0;
     vector_for_each (frame, &tally->layout.frames) {
         bool within_left_out =
@@ -65,8 +65,9 @@ void tally_entries(struct tally *tally, uint32_t frame, const char *target, uint
         return;
     struct node_key key = profile_node_at(tally->profile, node_of(tally, frame))->key;
     profile_add_node(tally->profile, key, 0, count);
-    profile_raise_line(tally->profile, line, count);
-    tally_target(tally, line, true, count ? target : NULL, count);
+    if (!tally->adds_copies)
+        profile_raise_line(tally->profile, line, count);
+    tally_target(tally, line, !tally->adds_copies, count ? target : NULL, count);
 }
 
 void tally_instruction(struct tally *tally, const struct counted_instruction *instruction)
@@ -82,8 +83,13 @@ void tally_instruction(struct tally *tally, const struct counted_instruction *in
         return;
     }
     uint32_t copies = read_discriminator(tally->style, place.discriminator).copies;
-    profile_raise_line(tally->profile, tally_line(tally, place),
-                       saturating_multiply(instruction->count, copies));
+    uint32_t line = tally_line(tally, place);
+    uint64_t count = saturating_multiply(instruction->count, copies);
+    if (!tally->adds_copies)
+        profile_raise_line(tally->profile, line, count);
+    else if (count)
+        pieces_add(&tally->pieces,
+                   (struct line_piece){line, place.frame, tally->block, .count = count});
 }
 
 void tally_target(struct tally *tally, uint32_t line, bool is_inlined, const char *target,
@@ -139,4 +145,5 @@ void tally_finish(struct tally *tally)
     layout_free(&tally->layout);
     vector_free(&tally->frames);
     vector_free(&tally->calls);
+    vector_free(&tally->pieces);
 }

@@ -2,7 +2,7 @@
  * A line's count is the greatest among its instructions, and a total is counts times bytes. */
 #pragma once
 
-#include "loader/coverage.h"
+#include "loader/line_copies.h"
 #include "loader/locations.h"
 
 struct tallied_frame {
@@ -20,6 +20,9 @@ struct tally {
     VECTOR(struct tallied_frame) frames;
     enum discriminator_style style;
     bool only_totals; /* instructions and calls leave the counts of lines alone */
+    bool adds_copies; /* instructions become pieces; see loader/line_copies.h */
+    uint32_t block;   /* of the next instruction, if so */
+    piece_list pieces;
     VECTOR(uint64_t)
     calls; /* by line of the profile: how often it called, with or without a name */
 };

@@ -32,6 +32,7 @@ struct planner {
     const struct flat_counts *flat;
     struct preinlining plan;
     struct target_features features;
+    bool has_lto;
     struct table hosts; /* the functions in which others are nested */
     double least_bytes; /* that a callee must execute for one call */
 };
@@ -102,8 +103,8 @@ static uint64_t call_before(const struct planner *planner, uint64_t return_addre
     return to_entry >= least_share_of_site * all ? call : 0;
 }
 
-/* A C++ inline function whose code came from another unit is left alone, though the compiler could
- * inline it: the rules for nesting were measured without those. */
+/* Without LTO, a C++ inline function whose code came from another unit is left alone, though the
+ * compiler could inline it: the rules for nesting were measured without those. */
 static bool can_inline(struct planner *planner, uint64_t call, struct function *caller,
                        struct function *callee)
 {
@@ -115,7 +116,7 @@ static bool can_inline(struct planner *planner, uint64_t call, struct function *
            !symbol_map_has_alias(&symbolizer->map, name) &&
            (code_flow(&planner->code, call).target == callee->ranges.items[0].low ||
             target_features_suffice(&planner->features, caller, callee)) &&
-           functions_share_unit(&symbolizer->functions, caller, callee);
+           (planner->has_lto || functions_share_unit(&symbolizer->functions, caller, callee));
 }
 
 /* `steps` are those of one caller. */
@@ -170,12 +171,13 @@ static int compare_calls(const void *left, const void *right)
 }
 
 struct preinlining preinlining_of(struct symbolizer *symbolizer, const struct flat_counts *flat,
-                                  struct context_list contexts)
+                                  struct context_list contexts, bool has_lto)
 {
     struct planner planner = {symbolizer,
                               {symbolizer->binary, symbolizer->image},
                               flat,
                               {.functions = TABLE_OF(struct split_function, function)}};
+    planner.has_lto = has_lto;
     planner.hosts = TABLE_OF(struct host, function);
     planner.features = target_features_new(planner.code);
     planner.least_bytes = least_share_of_program * executed_bytes_of(contexts);

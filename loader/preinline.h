@@ -24,7 +24,7 @@ struct preinlining {
 };
 
 struct preinlining preinlining_of(struct symbolizer *symbolizer, const struct flat_counts *flat,
-                                  struct context_list contexts);
+                                  struct context_list contexts, bool has_lto);
 void preinlining_free(struct preinlining *plan);
 
 /* NULL if the branch is not one of the plan's calls. */

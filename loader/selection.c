@@ -1,6 +1,7 @@
 #include "loader/selection.h"
 
 #include "base/number.h"
+#include "symbolmap/names.h"
 
 static void plan_visit(struct table *visits, struct function *function, enum extent extent)
 {
@@ -90,4 +91,12 @@ visit_list plan_visits(struct symbolizer *symbolizer, const struct flat_counts *
         plan_visit(&visits, call->caller, ONLY_CALLS);
     plan_namesakes(&visits, symbolizer);
     return by_unit(&visits);
+}
+
+bool flow_is_indirect(const struct symbolizer *symbolizer, struct flow flow)
+{
+    if (flow.kind != FLOW_CALL && flow.kind != FLOW_JUMP)
+        return false;
+    const char *symbol = function_part_symbol(&symbolizer->functions, flow.target);
+    return !flow.target || (symbol && name_is_branch_thunk(symbol));
 }

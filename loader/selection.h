@@ -21,6 +21,9 @@ typedef VECTOR(struct visit) visit_list;
  * no jump table of control-flow integrity may lie on the way. */
 struct function *function_entered(struct symbolizer *symbolizer, uint64_t elf_address, bool raw);
 
+/* Whether it calls or jumps through a pointer, or through a thunk. */
+bool flow_is_indirect(const struct symbolizer *symbolizer, struct flow flow);
+
 /* Unit by unit, so that each is read once. `steps` is the coverage of the flat ranges. */
 visit_list plan_visits(struct symbolizer *symbolizer, const struct flat_counts *flat,
                        const coverage *steps, const struct preinlining *preinlining, bool raw);

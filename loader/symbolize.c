@@ -2,15 +2,19 @@
 
 #include "base/number.h"
 #include "base/search.h"
+#include "loader/foreign_inlinees.h"
 #include "loader/naming.h"
 #include "loader/outlining.h"
 #include "loader/probe_tally.h"
+#include "loader/promoted_calls.h"
 #include "loader/selection.h"
 #include "loader/statement_tally.h"
 #include "loader/target_features.h"
 #include "profile/format/gcc.h"
 #include "symbolmap/gcc_names.h"
+#include "symbolmap/lto.h"
 #include "symbolmap/names.h"
+#include "symbolmap/visibility.h"
 
 /* One place in the profile where a function is counted: its own, or nested at a call. */
 struct copy {
@@ -35,8 +39,12 @@ struct job {
     struct probe_tally probe_tally;         /* in use if the profile has probes */
     struct statement_tally statement_tally; /* in use for gcc's code */
     struct outlining outlining;             /* in use for clang's code */
+    struct foreign_inlinees foreign;        /* the same */
+    struct promoted_calls promoted;         /* the same */
+    struct graph graph;
     struct target_features features;
     bool for_gcc, for_llvm, binary_has_probes;
+    bool has_lto; /* and the profile is to allow for that */
     instruction_list instructions;
 };
 
@@ -129,10 +137,17 @@ static void plan_nested_copies(struct job *job, struct address_range part)
          i < plan->calls.count && plan->calls.items[i].branch.from < part.high; i++) {
         const struct nested_call *call = &plan->calls.items[i];
         uint32_t line = count_call(job, call->branch.from, NULL, 0);
-        if (line != TALLY_NO_LINE)
-            vector_push(&job->copies,
-                        {call->callee, ALL_LINES, preinlining_nested_share(plan, call), true,
-                         profile_line_at(job->profile, line)->key});
+        if (line == TALLY_NO_LINE)
+            continue;
+        struct line_key key = profile_line_at(job->profile, line)->key;
+        vector_push(&job->copies,
+                    {call->callee, ALL_LINES, preinlining_nested_share(plan, call), true, key});
+        const char *name = name_in_profile(job, call->callee);
+        if (name && job->has_lto &&
+            (!functions_share_unit(&job->symbolizer->functions, call->caller, call->callee) ||
+             code_flow(&job->code, call->branch.from).target != call->branch.to))
+            foreign_inlinees_note(&job->foreign,
+                                  (struct target_key){line, profile_name(job->profile, name)});
     }
 }
 
@@ -188,6 +203,37 @@ static enum discriminator_style style_of(const struct job *job, const struct uni
     return discriminator_style_of(job->symbolizer, unit, job->raw);
 }
 
+static void count_instruction(struct job *job, const struct copy *copy,
+                              struct counted_instruction instruction)
+{
+    instruction.count =
+        count_times(instruction.count, share_at(copy->share, instruction.elf_address));
+    if (!instruction.count && copy->extent != ALL_LINES)
+        return;
+    tally_instruction(&job->tally, &instruction);
+    outlining_instruction(&job->outlining, &instruction);
+}
+
+static void count_by_parts(struct job *job, const struct copy *copy)
+{
+    vector_for_each (part, &job->tally.layout.parts) {
+        coverage_decode(&job->steps, &job->code, part->range, &job->instructions);
+        vector_for_each (instruction, &job->instructions)
+            count_instruction(job, copy, *instruction);
+    }
+}
+
+static void count_by_blocks(struct job *job, const struct copy *copy)
+{
+    const struct graph *graph = &job->graph;
+    for (size_t i = 0; i < graph->instructions.count; i++) {
+        job->tally.block = graph->vertex_of.items[i];
+        count_instruction(job, copy, graph->instructions.items[i]);
+    }
+    line_copies_add(graph, &job->tally.pieces, job->profile);
+    promoted_calls_find(&job->promoted, copy->function, copy->share);
+}
+
 static void count_described(struct job *job, const struct copy *copy, const char *name)
 {
     struct function *function = copy->function;
@@ -196,21 +242,19 @@ static void count_described(struct job *job, const struct copy *copy, const char
     job->tally.only_totals = is_by_gcc(job, function);
     if (job->tally.only_totals)
         tally_statements(&job->statement_tally, function, copy->share);
+    job->tally.adds_copies =
+        job->for_llvm && unit->producer != PRODUCER_GCC && graph_read(&job->graph, function);
     bool by_clang = unit->producer == PRODUCER_CLANG;
-    if (by_clang && job->for_llvm)
+    if (by_clang && job->for_llvm) {
         outlining_begin(&job->outlining);
-    vector_for_each (part, &job->tally.layout.parts) {
-        count_calls(job, copy, part->range);
-        if (copy->extent == ONLY_CALLS)
-            continue;
-        decode_share(job, copy, part->range);
-        vector_for_each (instruction, &job->instructions) {
-            if (!instruction->count && copy->extent != ALL_LINES)
-                continue;
-            tally_instruction(&job->tally, instruction);
-            outlining_instruction(&job->outlining, instruction);
-        }
+        foreign_inlinees_find(&job->foreign, &job->tally.layout, name);
     }
+    vector_for_each (part, &job->tally.layout.parts)
+        count_calls(job, copy, part->range);
+    if (copy->extent != ONLY_CALLS && job->tally.adds_copies)
+        count_by_blocks(job, copy);
+    else if (copy->extent != ONLY_CALLS)
+        count_by_parts(job, copy);
     outlining_end(&job->outlining);
     struct symbolize_notes *notes = job->notes;
     uint64_t *amount = by_clang && !function->origin.line ? &notes->undeclared : &notes->described;
@@ -252,6 +296,10 @@ static void count_probed(struct job *job, const struct copy *copy, const char *n
     } else if (!job->raw && job->code.binary->machine == EM_AARCH64) {
         probe_tally_recover_calls(&job->probe_tally, &job->code, &job->symbolizer->functions,
                                   function);
+    }
+    if (job->has_lto) {
+        layout_read(&job->tally.layout, &job->symbolizer->functions, function);
+        foreign_inlinees_find(&job->foreign, &job->tally.layout, name);
     }
     vector_for_each (part, &function->ranges) {
         count_calls(job, copy, *part);
@@ -301,6 +349,16 @@ static void count_with_nested_callees(struct job *job, struct visit visit)
     }
 }
 
+/* When ThinLTO copies a caller into another unit, it forgets targets that are only nested. */
+static void finish_inlinees(struct job *job)
+{
+    promoted_calls_complete(&job->promoted);
+    if (job->has_lto)
+        table_for_each (const struct profile_target, call, &job->promoted.hits)
+            foreign_inlinees_note(&job->foreign, call->key);
+    foreign_inlinees_outline(&job->foreign, &job->symbolizer->map);
+}
+
 /* The compiler takes a listed function that has no profile for cold. So an alias or a folded twin
  * of a function that ran is left out. */
 static void list_symbols(struct job *job, const visit_list *visits)
@@ -326,6 +384,7 @@ struct error *symbolize(struct symbolizer *symbolizer, const struct flat_counts 
     profile->has_probes = options.for_llvm && has_probes(symbolizer);
     if (profile->has_probes)
         TRY(probe_index_open(symbolizer, &probes));
+    bool uses_lto = options.for_llvm && !options.raw && has_lto(symbolizer);
     struct job job = {symbolizer,
                       flat,
                       options.raw,
@@ -333,11 +392,15 @@ struct error *symbolize(struct symbolizer *symbolizer, const struct flat_counts 
                       notes,
                       .code = {symbolizer->binary, symbolizer->image},
                       .steps = coverage_of(&flat->ranges),
-                      .preinlining = preinlining_of(symbolizer, flat, options.contexts),
+                      .preinlining = preinlining_of(symbolizer, flat, options.contexts, uses_lto),
                       .tally = {profile},
+                      .graph = graph_new(symbolizer, flat),
+                      .promoted = promoted_calls_new(symbolizer, &job.tally, &job.graph),
                       .probe_tally = {&job.tally, probes},
                       .statement_tally = statement_tally_new(&job.tally, symbolizer, flat),
                       .outlining = {&job.tally, &symbolizer->map},
+                      .foreign = foreign_inlinees_new(profile),
+                      .has_lto = uses_lto,
                       .features =
                           target_features_new((struct code){symbolizer->binary, symbolizer->image}),
                       .for_llvm = options.for_llvm && !options.raw,
@@ -356,10 +419,13 @@ struct error *symbolize(struct symbolizer *symbolizer, const struct flat_counts 
     statement_tally_free(&job.statement_tally);
     if (!probes)
         count_entries(&job);
+    finish_inlinees(&job);
     if (options.lists_symbols)
         list_symbols(&job, &visits);
     vector_free(&job.outlining.frames);
     table_free(&job.features.of_function);
+    graph_free(&job.graph);
+    promoted_calls_free(&job.promoted);
     vector_free(&job.steps);
     vector_free(&job.instructions);
     vector_free(&job.copies);

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/shell.h"
 
-enum { OLDEST_BOLT = 18, NEWEST_BOLT = 40 };
+enum { OLDEST_BOLT = 18 };
 
 /* Not -icf, which gives different functions one address, nor -plt, which needs eager binding. */
 #define OPTIONS                                                                                    \
@@ -12,14 +12,7 @@ enum { OLDEST_BOLT = 18, NEWEST_BOLT = 40 };
 
 char *find_bolt(void)
 {
-    for (int version = NEWEST_BOLT; version >= OLDEST_BOLT; version--) {
-        auto_free char *name = string_format("llvm-bolt-%d", version);
-        auto_free char *path = find_command(name);
-        if (path)
-            return TAKE(name);
-    }
-    auto_free char *path = find_command("llvm-bolt");
-    return path ? string_copy("llvm-bolt") : NULL;
+    return find_llvm_command("llvm-bolt", OLDEST_BOLT);
 }
 
 struct error *bolt_aggregate(const char *bolt, const char *binary, const char *counts,

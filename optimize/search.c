@@ -207,10 +207,7 @@ static struct error *try_lto(struct search *search)
     struct recipe recipe = best_recipe(search);
     const struct trial *tried = NULL;
     recipe.lto = true;
-    TRY(try_recipe(search, recipe, false, &tried));
-    recipe.variants = with_variant(recipe.variants, VARIANT_LLD);
-    bool did_not_build = tried && tried->failure && !tried->snapshot.code_hash;
-    return did_not_build ? try_recipe(search, recipe, false, &tried) : NULL;
+    return try_recipe(search, recipe, false, &tried);
 }
 
 static struct error *try_variant(struct search *search, enum variant variant)

@@ -138,6 +138,6 @@ struct error *symbolize_build(const struct pipeline_options *options,
     options_notify(options, error_prefix(sampled_weakness(made->symbolizer, &notes), "warning"));
     return format->is_for_llvm && !options->raw && !options->is_unshaped &&
                    !options->no_value_profile
-               ? shape_sampled(&made->profile, made->symbolizer, &made->flat)
+               ? shape_sampled(&made->profile, made->symbolizer, &made->flat, &made->lto_gain)
                : NULL;
 }

@@ -4,6 +4,7 @@
 
 #include "pipeline/builds.h"
 #include "pipeline/options.h"
+#include "promote/lto_gain.h"
 
 /* Start one with build_profile_new. */
 struct build_profile {
@@ -12,6 +13,7 @@ struct build_profile {
     bool is_from_timer;
     struct symbolizer *symbolizer; /* NULL if no step needed one */
     struct profile profile;
+    struct lto_gain lto_gain;
 };
 
 struct build_profile build_profile_new(void);

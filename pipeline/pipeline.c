@@ -7,6 +7,7 @@
 #include "profile/format/gcc_lookup.h"
 #include "profile/probe_versions.h"
 #include "profile/refusals.h"
+#include "symbolmap/lto.h"
 #include "toolchain/sampled.h"
 
 struct job {
@@ -167,8 +168,11 @@ static struct error *add_build(struct job *job, struct sampled_build *build)
     if (build->role == BUILD_OLDER && !is_first)
         made.profile.is_flow_sensitive = false; /* the build that it joins decides that */
     TRY(error_prefix(add_alike(&job->sum, &made.profile), "%s", build->file->path));
-    if (build->role != BUILD_OLDER)
+    if (build->role != BUILD_OLDER) {
         job->current_nodes = job->sum.nodes.count;
+        lto_gain_add(&job->result->summary.lto_gain, made.lto_gain);
+        job->result->summary.has_lto |= has_lto(made.symbolizer);
+    }
     if (build->role != BUILD_OLDER || is_first)
         steadiness_add(&job->steadiness, build->steadiness);
     job->has_traces |= !made.is_from_timer;

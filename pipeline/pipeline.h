@@ -10,6 +10,8 @@ struct pipeline_summary {
     const struct format *format;
     struct toolchain toolchain; /* of the first build, or of the profiles */
     struct verdict verdict;     /* on the counts; only for formats that hold lines */
+    struct lto_gain lto_gain;   /* of the current builds */
+    bool has_lto;               /* one of them was built with link-time optimization */
     bool for_rustc;             /* whether `sprofd flags` needs --compiler rustc */
 };
 

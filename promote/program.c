@@ -3,6 +3,7 @@
 #include "counts/code.h"
 #include "loader/selection.h"
 #include "loader/symbolize.h"
+#include "symbolmap/lto.h"
 #include "symbolmap/names.h"
 
 struct known_site {
@@ -12,14 +13,6 @@ struct known_site {
     } key;
     enum site_kind kind;
 };
-
-bool flow_is_indirect(const struct symbolizer *symbolizer, struct flow flow)
-{
-    if (flow.kind != FLOW_CALL && flow.kind != FLOW_JUMP)
-        return false;
-    const char *symbol = function_part_symbol(&symbolizer->functions, flow.target);
-    return !flow.target || (symbol && name_is_branch_thunk(symbol));
-}
 
 static enum site_kind kind_of(struct flow flow)
 {
@@ -31,6 +24,7 @@ void program_add_binary(struct program *program, struct symbolizer *symbolizer)
     if (!program->binaries.count)
         program->sites = TABLE_OF(struct known_site, key);
     vector_push(&program->binaries, {symbolizer, unit_definitions_new()});
+    program->uses_lto |= has_lto(symbolizer);
 }
 
 /* A place that has both kinds counts as a call. */
@@ -145,5 +139,5 @@ enum obstacle program_obstacle(const struct program *program, const char *caller
         return OBSTACLE_NULL_NAME;
     if (targets->matches.items->function->unit == NO_UNIT)
         return OBSTACLE_ABSENT;
-    return is_at_home || program->uses_lto ? OBSTACLE_NONE : OBSTACLE_NEEDS_LTO;
+    return is_at_home ? OBSTACLE_NONE : OBSTACLE_NEEDS_LTO;
 }

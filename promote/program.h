@@ -29,15 +29,12 @@ struct program_binary {
 /* Start one with zeroes. */
 struct program {
     VECTOR(struct program_binary) binaries;
-    bool uses_lto;
+    bool uses_lto; /* one of its binaries does, or the caller has set it */
     struct table sites;
 };
 
 /* The symbolizer must outlive the program. */
 void program_add_binary(struct program *program, struct symbolizer *symbolizer);
-
-/* Whether it calls or jumps through a pointer, or through a thunk. */
-bool flow_is_indirect(const struct symbolizer *symbolizer, struct flow flow);
 
 /* Notes the place of such a branch in one of the binaries. */
 void program_add_site(struct program *program, uint64_t function_guid, struct location location,
@@ -55,7 +52,7 @@ bool program_site_kind(const struct program *program, const char *function,
                        struct location location, enum site_kind *kind);
 
 /* `caller` is the function that holds the call once inlining is done. A target in another binary is
- * absent. */
+ * absent. One in another unit needs LTO, whether or not the program uses that. */
 enum obstacle program_obstacle(const struct program *program, const char *caller,
                                const char *target);
 

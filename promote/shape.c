@@ -142,7 +142,8 @@ static void nest(struct shaper *shaper, const struct site *site, const struct si
     const struct tree_node *node = callee->node;
     struct move move = {.part = movable_calls(callee, target), .whole = callee->calls};
     uint64_t kept = MIN(callee->unmoved, count_times(callee->calls, LEAST_OWN_SHARE));
-    move.lost = MIN(move.part, callee->unmoved - kept);
+    /* Another unit is compiled before anything is inlined from it, by the callee's own counts. */
+    move.lost = target->is_foreign ? 0 : MIN(move.part, callee->unmoved - kept);
     uint32_t caller = place_caller(shaper, site, share_of(node->total, move.part, move.whole));
     move.from = place_node(shaper, node, PROFILE_NO_PARENT, node->site);
     move.to = place_node(shaper, node, caller, site->location);
@@ -150,14 +151,6 @@ static void nest(struct shaper *shaper, const struct site *site, const struct si
     profile_node_at(shaper->profile, move.from)->head -=
         share_of(node->head, move.lost, move.whole);
     callee->unmoved -= move.part;
-}
-
-static target_list copy_targets(const target_list *targets)
-{
-    target_list copy = {0};
-    vector_for_each (target, targets)
-        vector_push(&copy, *target);
-    return copy;
 }
 
 static void swap_targets(target_list *a, target_list *b)
@@ -175,7 +168,7 @@ static void try_dropping(const struct shaper *shaper, struct site *trial)
         if (target->obstacle == OBSTACLE_NULL_NAME)
             target->flat_calls = 0;
     uint64_t promoted = plan_site(trial, thresholds);
-    SCOPED(vector_free) target_list before = copy_targets(&trial->targets);
+    SCOPED(vector_free) target_list before = targets_copy(&trial->targets);
     vector_for_each (target, &trial->targets)
         if (target->obstacle && !(shaper->may_use_lto && target->obstacle == OBSTACLE_NEEDS_LTO))
             target->flat_calls = 0;
@@ -201,7 +194,7 @@ static void suppose_nested(const struct shaper *shaper, struct site_target *targ
 /* Nested targets follow other rules, and change the shares of flat ones. None may lose by it. */
 static void try_nesting(const struct shaper *shaper, struct site *trial)
 {
-    SCOPED(vector_free) target_list before = copy_targets(&trial->targets);
+    SCOPED(vector_free) target_list before = targets_copy(&trial->targets);
     vector_for_each (target, &trial->targets)
         suppose_nested(shaper, target);
     plan_site(trial, &shaper->plan->thresholds);
@@ -216,7 +209,7 @@ static void try_nesting(const struct shaper *shaper, struct site *trial)
 static void shape_site(struct shaper *shaper, const struct site *site, change_list *changes)
 {
     struct site trial = *site;
-    trial.targets = copy_targets(&site->targets);
+    trial.targets = targets_copy(&site->targets);
     try_dropping(shaper, &trial);
     try_nesting(shaper, &trial);
     for (size_t i = 0; i < site->targets.count; i++) {
@@ -269,7 +262,7 @@ static bool raise_nearly_hot_sites(struct shaper shaper)
 }
 
 struct error *shape_sampled(struct profile *profile, struct symbolizer *symbolizer,
-                            const struct flat_counts *flat)
+                            const struct flat_counts *flat, struct lto_gain *gain)
 {
     SCOPED(program_free) struct program program = {0};
     TRY(program_read_sampled(&program, symbolizer, flat, profile->has_probes));
@@ -281,6 +274,7 @@ struct error *shape_sampled(struct profile *profile, struct symbolizer *symboliz
         plan_free(&plan);
         plan = plan_of(profile, &program);
     }
+    *gain = lto_gain_of(&plan);
     SCOPED(vector_free) change_list changes = {0};
     /* With probes, the compiler promotes a nested target less surely than a flat one. */
     struct table callees =

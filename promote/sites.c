@@ -24,6 +24,14 @@ uint64_t site_calls(const struct site *site)
     return sum;
 }
 
+target_list targets_copy(const target_list *targets)
+{
+    target_list copy = {0};
+    vector_for_each (target, targets)
+        vector_push(&copy, *target);
+    return copy;
+}
+
 static int compare_names(const void *left, const void *right)
 {
     const struct site_target *a = left, *b = right;
@@ -62,8 +70,12 @@ static void consider(struct search *search, struct location location, target_lis
                                                                : name_guid(target->name);
         if (search->program) {
             target->obstacle = program_obstacle(search->program, site.function, target->name);
+            target->is_foreign = target->obstacle == OBSTACLE_NEEDS_LTO;
+            if (target->is_foreign && search->program->uses_lto)
+                target->obstacle = OBSTACLE_NONE;
             target->must_stay_flat =
-                !program_can_nest(search->program, site.function, target->name);
+                !program_can_nest(search->program, site.function, target->name) ||
+                (search->program->uses_lto && !target->is_foreign);
         }
         vector_push(&site.targets, *target);
     }

@@ -25,6 +25,7 @@ struct site_target {
     uint64_t flat_calls;
     uint64_t nested_calls, nested_total;
     enum obstacle obstacle;
+    bool is_foreign;     /* it is not compiled in its caller's unit */
     bool must_stay_flat; /* the compiler would not find its counts in an inlinee */
     enum fate fate;
 };
@@ -49,3 +50,4 @@ void sites_free(site_list *sites);
 
 uint64_t target_calls(const struct site_target *target);
 uint64_t site_calls(const struct site *site);
+target_list targets_copy(const target_list *targets);

@@ -1,5 +1,6 @@
 #include "report/build_view.h"
 
+#include "loader/selection.h"
 #include "report/name_matching.h"
 
 struct observation {

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "symbolmap/dwarf/lines.h"
+#include "symbolmap/lto.h"
 #include "symbolmap/names.h"
 #include "symbolmap/probes.h"
 
@@ -77,21 +78,11 @@ struct error *build_weakness(struct symbolizer *symbolizer)
     return lines.has_discriminators ? NULL : no_discriminators(symbolizer);
 }
 
-static bool has_text(const struct elf_section *section, const char *text)
-{
-    return section && memmem(section->stored.next, section->stored.left, text, strlen(text));
-}
-
 /* GNU ld and gold keep the options that were meant for lld as undefined symbols: see
- * toolchain/clang.c. ThinLTO renames some statics, and full LTO has one object file. Rust's
- * own library has renamed statics in any build. */
+ * toolchain/clang.c. */
 static struct error *lost_lto_options(const struct symbolizer *symbolizer)
 {
-    const struct elf_section *names = elf_image_section(symbolizer->image, ".strtab");
-    if (!names && symbolizer->debug_image)
-        names = elf_image_section(symbolizer->debug_image, ".strtab");
-    if (!has_text(names, "-plugin-opt=") || has_text(names, "rust_eh_personality") ||
-        !(has_text(names, ".llvm.") || has_text(names, "ld-temp.o")))
+    if (!any_symbol_has(symbolizer, "-plugin-opt=") || !has_lto(symbolizer))
         return NULL;
     return error_cure(error_new("%s was built with link-time optimization, and its linker did not "
                                 "get sprofd's options",

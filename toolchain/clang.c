@@ -1,5 +1,8 @@
 /* clang and clang++. docs/reference/flags.md gives the reasons at more length. */
+#include "base/files.h"
+#include "base/number.h"
 #include "profile/summary.h"
+#include "symbolmap/lto.h"
 #include "toolchain/toolchain.h"
 
 enum {
@@ -28,16 +31,21 @@ static bool recognize(const char *text, struct compiler_version *version)
  * "-plugin-opt" to the next word before it parses any. In "-u -plugin-opt -u -plugin-opt=OPTION" it
  * thus finds the option, where the others find two names of symbols that nothing needs. Unlike -Wl,
  * -u does not make clang link when it should only precompile a header. */
-static void add_llvm_option(struct command_line line, const char *option)
+static void add_link_option(struct command_line line, const char *option)
 {
-    flags_add(line.flags, "-mllvm");
-    flags_add(line.flags, "%s", option);
     if (line.route == TO_LLD) {
         flags_add(line.flags, "-u-plugin-opt");
         flags_add(line.flags, "-u-plugin-opt=%s", option);
     } else if (line.route == TO_ANY_LINKER) {
         flags_add(line.flags, "-Wl,-plugin-opt=%s", option);
     }
+}
+
+static void add_llvm_option(struct command_line line, const char *option)
+{
+    flags_add(line.flags, "-mllvm");
+    flags_add(line.flags, "%s", option);
+    add_link_option(line, option);
 }
 
 /* Code that LLVM merges from several lines gets line 0, and the next build can place neither its
@@ -83,6 +91,13 @@ static bool is_before(struct compiler_version version, unsigned major)
     return version.major && version.major < major;
 }
 
+/* The other linkers need a plug-in, and an index that `ar` often cannot write. */
+static bool has_lld(struct compiler_version version)
+{
+    auto_free char *name = find_llvm_command("ld.lld", MAX(version.major, FIRST_TO_REPEAT_OPTIONS));
+    return name && !is_before(version, FIRST_TO_REPEAT_OPTIONS);
+}
+
 static void add_all(struct command_line line, struct compiler_version version,
                     const struct profile_traits *profile)
 {
@@ -99,6 +114,9 @@ static void add_all(struct command_line line, struct compiler_version version,
         flags_add(line.flags, "-fpseudo-probe-for-profiling");
     if (!has_options)
         return;
+    if (line.route == TO_ANY_LINKER && has_lld(version))
+        flags_add(line.flags, "-fuse-ld=lld");
+    add_link_option(line, LTO_MARK_OPTION);
     if (!profile || !profile->allows_merging)
         keep_lines_apart(line);
     if (profile) {

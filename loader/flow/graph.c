@@ -109,6 +109,15 @@ struct pair_list graph_branches(const struct graph *graph, uint32_t block)
     return seen_from(graph, graph_last(graph, block)->elf_address);
 }
 
+uint64_t graph_taken(const struct graph *graph, uint32_t block)
+{
+    struct pair_list branches = graph_branches(graph, block);
+    uint64_t taken = 0;
+    vector_for_each (branch, &branches)
+        taken = saturating_add(taken, branch->count);
+    return taken;
+}
+
 static void mark_start(struct graph *graph, uint32_t position)
 {
     if (position != NO_INSTRUCTION)
@@ -295,8 +304,11 @@ static void walk_from(struct walk *walk, uint32_t start)
         for (uint32_t i = walk->first_edge[walk->stack[--depth]]; i; i = walk->next_edge[i - 1]) {
             const struct edge *edge = &walk->graph->edges.items[i - 1];
             uint32_t vertex = walk->goes_backward ? edge->from : edge->to;
-            if (!walk->is_reached[vertex])
-                walk->is_reached[walk->stack[depth++] = vertex] = true;
+            if (walk->is_reached[vertex])
+                continue;
+            walk->is_reached[walk->stack[depth++] = vertex] = true;
+            if (!walk->goes_backward)
+                walk->graph->vertices.items[vertex].predecessor = edge->from;
         }
     }
 }

@@ -16,6 +16,7 @@ enum {
 /* Positions among the instructions. `end` is the first past it. */
 struct block {
     uint32_t first, end;
+    uint32_t predecessor; /* on one path from the entry; that is a real one, if there is any */
     bool is_switch; /* it ends with a jump through one of the function's tables, or seems to */
 };
 
@@ -56,6 +57,9 @@ bool graph_read(struct graph *graph, const struct function *function);
 
 /* The sampled branches that leave from a block's last instruction. */
 struct pair_list graph_branches(const struct graph *graph, uint32_t block);
+
+/* The sum of their counts. */
+uint64_t graph_taken(const struct graph *graph, uint32_t block);
 
 static inline const struct counted_instruction *graph_first(const struct graph *graph,
                                                             uint32_t block)

@@ -1,9 +1,10 @@
 #include "report/show/advice.h"
 
 #include "base/shell.h"
+#include "promote/lto_gain.h"
 #include "toolchain/toolchain.h"
 
-/* Of all counts, or of all indirect calls, that is worth a word. */
+/* The share of all counts that is worth a word. */
 #define LEAST_SHARE 0.01
 
 /* As words of a command. The caller frees them. */
@@ -47,22 +48,17 @@ void advice_add_warnings(advice_list *advice, const struct view *view)
                                          name, view->time_factor + 0.5)});
 }
 
-static bool needs_lto(const struct site_target *target)
-{
-    return target->fate == FATE_OBSTRUCTED && target->obstacle == OBSTACLE_NEEDS_LTO;
-}
-
 static void advise_build(advice_list *advice, const struct view *view, const char *profile)
 {
     bool is_rust = view_has_build(view) &&
                    toolchain_of_binary(view->build->input->binaries.items->symbolizer).compiler ==
                        &rustc_compiler;
-    double gain = is_rust ? 0 : view_share_of_calls(view, needs_lto);
-    bool wants_lto = gain >= LEAST_SHARE || view->build->options.uses_lto;
+    double gain = is_rust ? 0 : lto_gain_share(lto_gain_of(&view->plan));
+    bool wants_lto = gain > 0 || view->build->program.uses_lto;
     const char *option = is_rust                                 ? "--compiler rustc "
                          : wants_lto && is_for_llvm(view->input) ? "--lto "
                                                                  : "";
-    char *text = gain >= LEAST_SHARE
+    char *text = gain > 0
                      ? string_format("%.0f%% of the indirect calls need LTO to be promoted. Build "
                                      "again with the flags that this prints:",
                                      100 * gain)

@@ -201,7 +201,7 @@ def test_shared_library_mapped_twice(tmp_path):
     "compiler, flags", [("gcc", "-flto"), ("clang-19", "-flto -fuse-ld=lld-19")]
 )
 def test_references_across_units_under_lto(compiler, flags, tmp_path):
-    functions = parse(profile_of(build_machine(tmp_path, flags, compiler)))
+    functions = parse(profile_of(build_machine(tmp_path, flags, compiler), "--raw"))
     inlined = {
         name: node for node in functions["step"].walk() for (_, name), node in node.inlinees.items()
     }

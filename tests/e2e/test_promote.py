@@ -95,14 +95,15 @@ def test_each_rule_of_the_plan_is_clangs(targets, more, expected, site_program, 
     [
         ("machine", LTO, True),
         ("shapes", LTO, True),
-        ("twins", LTO + PROBES, True),
+        ("twins", LTO + PROBES, False),  # its targets are in the unit of their caller
         ("machine", LTO + PROBES, False),  # nested, the third target would fall short of 25%
     ],
 )
 def test_plan_agrees_with_clang_before_and_after_shaping(name, flags, nests, tmp_path):
     sources = {"machine": MACHINE, "shapes": SHAPES, "twins": [SOURCES / "twins.c"]}[name]
     program = build(tmp_path / name, *sources, flags=PROFILING_FLAGS + flags)
-    plain, shaped = write(tmp_path / "plain", convert(program, trace(program))), tmp_path / "shaped"
+    plain = write(tmp_path / "plain", convert(program, trace(program), "--raw"))
+    shaped = tmp_path / "shaped"
     before = plan("--binary", program, "--lto", plain)
     after = plan("--binary", program, "--lto", "-o", shaped, plain)
     assert planned(before) == promoted(plain, *sources, flags=LTO) != set()
