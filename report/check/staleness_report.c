@@ -70,11 +70,11 @@ static void print_sites(const struct screen *screen, const struct staleness *sta
         const struct stale_site *site = &staleness->stale_sites.items[i];
         auto_free char *before =
             string_format("%7s  %-7s  ", count_text(site->calls).text, faults[site->fault]);
-        auto_free char *caller = name_demangled(site->function->name, NAME_BRIEF);
+        auto_free char *caller =
+            location_title(site->function->name, site->location, site->function->checksum);
         auto_free char *callee =
             name_demangled(site->callee ? site->callee : "(an indirect call)", NAME_BRIEF);
-        auto_free char *call =
-            string_format("%s:%s -> %s", caller, location_text(site->location).text, callee);
+        auto_free char *call = string_format("%s -> %s", caller, callee);
         screen_row(screen, STYLE_WARM, before, call, "");
     }
     screen_rest(screen, staleness->stale_sites.count, rows);

@@ -91,7 +91,7 @@ void overview_print_json(FILE *stream, const struct view *view, size_t rows)
     json_auto_t *all = json_pack("{sI sb sb sb so so so}",                      //
                                  "samples", packed_count(view->digest.samples), //
                                  "probes", view->input->profile.has_probes,     //
-                                 "timer_samples", view->verdict.is_from_timer,  //
+                                 "from_timer", view->verdict.is_from_timer,     //
                                  "targets_checked", view_has_build(view),       //
                                  "matched", matched, "functions", functions, "sites", sites);
     json_write(stream, all);

@@ -259,7 +259,7 @@ def test_a_profile_of_timer_samples_says_that_it_is_one(tmp_path):
     profile = write(tmp_path / "p", "main:100:0\n 1: 10\n 2: inner:50\n  0: 5\n")
     for command in ["show"], ["show", "-f", "main"], ["diff", profile]:
         assert "timer samples" in sprofd(*command, profile).stdout
-    assert report("show", profile)["timer_samples"]
+    assert report("show", profile)["from_timer"]
     assert "timer samples" not in sprofd("show", write(tmp_path / "q", INLINED)).stdout
 
 
