@@ -68,7 +68,7 @@ static void consider(struct search *search, struct location location, target_lis
     vector_for_each (target, targets) {
         target->guid = search->tree->profile->has_hashed_names ? strtoull(target->name, NULL, 10)
                                                                : name_guid(target->name);
-        if (search->program) {
+        if (search->program && !search->program->skips_obstacles) {
             target->obstacle = program_obstacle(search->program, site.function, target->name);
             target->is_foreign = target->obstacle == OBSTACLE_NEEDS_LTO;
             if (target->is_foreign && search->program->uses_lto)

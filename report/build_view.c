@@ -3,11 +3,6 @@
 #include "loader/selection.h"
 #include "report/name_matching.h"
 
-struct observation {
-    struct build_view *build;
-    bool wants_branches;
-};
-
 /* A profile has an offset even for a call without a line. */
 static struct location location_in_profile(const struct listing *listing, const struct mark *mark)
 {
@@ -34,12 +29,12 @@ static void add_sites(struct build_view *build, const struct listing *listing,
 
 static void observe(void *context, struct listing *listing, const uint32_t *names)
 {
-    const struct observation *observation = context;
-    add_sites(observation->build, listing, names);
-    if (observation->wants_branches)
-        branch_probabilities_add(&observation->build->probabilities, listing, names);
+    struct build_view *build = context;
+    add_sites(build, listing, names);
+    if (build->options.with_branches)
+        branch_probabilities_add(&build->probabilities, listing, names);
     if (listing->probe_index)
-        probe_lines_add(&observation->build->probe_lines, listing, names);
+        probe_lines_add(&build->probe_lines, listing, names);
 }
 
 struct error *build_view_read(struct build_view *build, struct report_input *input,
@@ -47,17 +42,16 @@ struct error *build_view_read(struct build_view *build, struct report_input *inp
 {
     build->input = input;
     build->program.uses_lto = build->options.uses_lto;
+    build->program.skips_obstacles = !is_for_llvm(input);
     vector_for_each (binary, &input->binaries) {
         program_add_binary(&build->program, binary->symbolizer);
         vector_push(&build->sources, {source_paths_of(binary->symbolizer->info),
                                       {build->options.source_folder, binary->file->path}});
     }
-    struct observation observation = {build, build->options.with_branches &&
-                                                 profile_has_calls(&input->profile)};
-    if (observation.wants_branches)
+    if (build->options.with_branches)
         build->probabilities = branch_probabilities_new(&input->profile);
     TRY(build_index_read(&build->index, input,
-                         (struct build_index_options){is_wanted, observe, &observation}));
+                         (struct build_index_options){is_wanted, observe, build}));
     branch_probabilities_finish(&build->probabilities);
     probe_lines_finish(&build->probe_lines);
     return NULL;

@@ -36,16 +36,16 @@ void advice_add_warnings(advice_list *advice, const struct view *view)
 {
     const char *name = basename(view->input->name);
     warn_of_build(advice, view);
-    if (view->is_from_timer)
+    if (view->verdict.is_from_timer)
         vector_push(advice, {true,
                              string_format("%s has only timer samples, which show no branches or "
                                            "calls. To see what this host can record:",
                                            name),
                              string_copy("sudo sprofd doctor")});
-    else if (view->time_factor > 1)
+    if (!verdict_is_enough(view->verdict))
         vector_push(advice,
-                    {true, string_format("%s has too few counts: sample about %.0f times as long.",
-                                         name, view->time_factor + 0.5)});
+                    {true, string_format("%s has too few counts: sample about %u times as long.",
+                                         name, view->verdict.time_factor)});
 }
 
 static void advise_build(advice_list *advice, const struct view *view, const char *profile)

@@ -43,6 +43,7 @@ static struct error *read_build(const struct view *view, struct report_input *in
     auto_free bool *is_chosen = memory_new(view->digest.functions.count + 1, sizeof *is_chosen);
     vector_for_each (function, &view->chosen)
         is_chosen[digest_number(&view->digest, *function)] = true;
+    build->options.with_branches &= !view->verdict.is_from_timer;
     return build_view_read(build, input, view->chosen.count ? is_chosen : NULL);
 }
 
@@ -98,8 +99,6 @@ struct error *view_open(struct view *view, struct report_input *input, struct bu
 {
     struct profile *profile = &input->profile;
     *view = (struct view){input, build, .verdict = verdict_of_profile(profile)};
-    view->is_from_timer = view->verdict.is_from_timer;
-    view->time_factor = view->verdict.time_factor - 0.5;
     if (input->binaries.count && !build->input && (!function || profile->has_hashed_names))
         TRY(read_build(view, input, build));
     view->plan = function ? (struct plan){tree_of(profile)}

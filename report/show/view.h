@@ -14,8 +14,6 @@ struct view {
     struct plan plan; /* only its tree, if a function was named */
     struct digest digest;
     struct verdict verdict;
-    bool is_from_timer;
-    double time_factor;
     function_choice chosen; /* those that were named */
     bool *has_changed;      /* by function: its counts do not fit the build's lines */
     uint64_t unfit_samples; /* of functions that have changed, or that the build lacks */

@@ -119,6 +119,8 @@ def test_timer_samples_give_a_profile_with_calls_or_flags_that_infer_them(tmp_pa
     perf_record(tmp_path / "perf.data")
     profile = write(tmp_path / "prof", convert(program, tmp_path / "perf.data"))
     assert "step" in parse(profile.read_text())["run_machine"].targets
+    shown = sprofd("show", "--binary", program, "--function", "run_machine", profile).stdout
+    assert "timer samples" in shown and "% to line" not in shown
     assert "use-profi" not in sprofd("flags", "--compiler", "rustc", profile).stdout
     raw = write(tmp_path / "raw", convert(program, tmp_path / "perf.data", "--raw"))
     assert "use-profi" in sprofd("flags", "--compiler", "rustc", raw).stdout
