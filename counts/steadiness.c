@@ -6,6 +6,9 @@
 /* Builds stop getting faster above this share. It falls about as the time sampled rises. */
 #define MOST_UNSTEADY_SHARE 0.02
 
+/* Timer samples within a basic block give one count. This is about the size of a block. */
+enum { BLOCK_BYTES = 32 };
+
 double unsteady_part(uint64_t count)
 {
     return count < 64 ? 2 * (double)count / (double)(UINT64_C(1) << count) : 0;
@@ -15,10 +18,13 @@ double unsteady_part(uint64_t count)
 static double unsteady_share(const struct counts *counts, uint64_t weight)
 {
     SCOPED(table_free) struct table sum = TABLE_OF(struct pair_count, pair);
-    vector_for_each (part, &counts->parts)
-        table_for_each (const struct pair_count, entry,
-                        part->branches.count ? &part->branches : &part->ranges)
-            counts_bump(&sum, entry->pair.from, entry->pair.to, entry->count);
+    vector_for_each (part, &counts->parts) {
+        table_for_each (const struct pair_count, branch, &part->branches)
+            counts_bump(&sum, branch->pair.from, branch->pair.to, branch->count);
+        if (!part->branches.count)
+            table_for_each (const struct pair_count, range, &part->ranges)
+                counts_bump(&sum, range->pair.from / BLOCK_BYTES, 0, range->count);
+    }
     double all = 0, unsteady = 0;
     table_for_each (const struct pair_count, entry, &sum) {
         uint64_t count = MAX(entry->count / weight, 1);

@@ -63,15 +63,14 @@ double keep_better_source(struct functions *functions, struct flat_counts *trace
     return share;
 }
 
-double add_timer_samples(struct flat_counts *traced, const struct flat_counts *timer, double share)
+void add_timer_samples(struct flat_counts *traced, const struct flat_counts *timer, double share)
 {
     double traced_bytes = (double)executed_bytes(traced->ranges);
     double timer_bytes = (double)executed_bytes(timer->ranges);
     if (timer_bytes == 0)
-        return 1;
+        return;
     double factor = traced_bytes > 0 ? traced_bytes * share / (1 - share) / timer_bytes : 1;
     double upscaling = MIN(MAX(1, 1 / factor), MOST_UPSCALING);
     flat_counts_scale(traced, upscaling);
     flat_counts_add(traced, timer, factor * upscaling);
-    return upscaling;
 }

@@ -10,6 +10,6 @@
 double keep_better_source(struct functions *functions, struct flat_counts *traced,
                           struct flat_counts *timer);
 
-/* Adds `timer` to `traced`, so that it makes up `share` of the sum, which is below 1. Returns the
- * factor by which `traced` was scaled up to spare the timer's counts from rounding. */
-double add_timer_samples(struct flat_counts *traced, const struct flat_counts *timer, double share);
+/* Adds `timer` to `traced`, so that it makes up `share` of the sum, which is below 1. `traced` may
+ * be scaled up, to spare the timer's counts from rounding. */
+void add_timer_samples(struct flat_counts *traced, const struct flat_counts *timer, double share);

@@ -12,7 +12,7 @@
 
 struct build_profile build_profile_new(void)
 {
-    return (struct build_profile){.scale = 1, .profile = profile_new()};
+    return (struct build_profile){.profile = profile_new()};
 }
 
 void build_profile_free(struct build_profile *made)
@@ -60,11 +60,11 @@ static bool wants_repair(const struct pipeline_options *options, const struct fl
            repair_helps(flat);
 }
 
-/* Returns the count that now stands for one that was sampled. */
-static double repair(const struct pipeline_options *options, struct symbolizer *symbolizer,
-                     struct flat_counts *flat)
+static void repair(const struct pipeline_options *options, struct symbolizer *symbolizer,
+                   struct flat_counts *flat)
 {
-    return wants_repair(options, flat) ? (double)repair_flow(symbolizer, flat) : 1;
+    if (wants_repair(options, flat))
+        repair_flow(symbolizer, flat);
 }
 
 /* Leaves the counts empty. The user's weights on the inputs hold, whatever their rates are. */
@@ -83,9 +83,8 @@ static void join_timer_samples(const struct pipeline_options *options, struct bu
     timer_share *= keep_better_source(&made->symbolizer->functions, &made->flat, timer);
     made->is_from_timer = !made->flat.ranges.count;
     repair(options, made->symbolizer, &made->flat);
-    double timer_scale = repair(options, made->symbolizer, timer);
-    double traced_scale = add_timer_samples(&made->flat, timer, timer_share);
-    made->scale = made->is_from_timer ? timer_scale : traced_scale;
+    repair(options, made->symbolizer, timer);
+    add_timer_samples(&made->flat, timer, timer_share);
 }
 
 struct error *flatten_build(const struct pipeline_options *options, struct sampled_build *build,
@@ -113,7 +112,7 @@ struct error *flatten_build(const struct pipeline_options *options, struct sampl
     if (timer.ranges.count)
         join_timer_samples(options, made, &timer, timer_share);
     else
-        made->scale = repair(options, made->symbolizer, &made->flat);
+        repair(options, made->symbolizer, &made->flat);
     return symbolizer_failure(made->symbolizer);
 }
 

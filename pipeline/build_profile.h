@@ -9,7 +9,6 @@
 /* Start one with build_profile_new. */
 struct build_profile {
     struct flat_counts flat;
-    double scale; /* the count in `flat` that stands for one that was sampled */
     bool is_from_timer;
     struct symbolizer *symbolizer; /* NULL if no step needed one */
     struct profile profile;

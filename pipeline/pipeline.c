@@ -181,6 +181,13 @@ static struct error *add_build(struct job *job, struct sampled_build *build)
     return NULL;
 }
 
+static void judge_samples(struct job *job)
+{
+    job->result->summary.verdict = verdict_of(job->steadiness);
+    if (!job->options->raw && (job->format->is_for_llvm || job->format->is_for_gcc))
+        profile_add_verdict(&job->sum, job->steadiness, !job->has_traces);
+}
+
 /* Step 3: add the profiles that were read. */
 
 static void keep_one_version(struct job *job)
@@ -237,10 +244,6 @@ static struct error *finish_profile(struct job *job)
                           "Write it with --format extbinary.");
     if (job->options->no_value_profile)
         table_free(&profile->targets);
-    result->summary.verdict = verdict_of(job->steadiness);
-    if (job->steadiness.samples > 0 && !job->options->raw &&
-        (job->format->is_for_llvm || job->format->is_for_gcc))
-        profile_add_verdict(profile, job->steadiness, !job->has_traces);
     result->summary.for_rustc = job->format->is_for_llvm && is_mostly_rust(profile);
     result->materials =
         (struct materials){.profile = profile,
@@ -299,7 +302,9 @@ struct error *pipeline_run(const struct pipeline_options *options, struct inputs
     if (job.usable && inputs->profile.has_hashed_names)
         return refuse_mixed_names();
     TRY(for_all_builds(&job, add_build));
-    if (!job.sum.nodes.count)
+    if (job.sum.nodes.count)
+        judge_samples(&job);
+    else
         TRY(settle_format_of_profiles(&job));
     TRY(merge_profiles(&job));
     return finish_profile(&job);

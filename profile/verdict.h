@@ -1,5 +1,5 @@
-/* Whether a profile is of enough samples. Repair and weights hide that from its counts, so the
- * verdict on the sampled counts goes into the profile as a mark. */
+/* Whether a profile is of enough samples. Its own counts mostly tell. Where repair or weights hide
+ * the verdict on the sampled counts, that goes into the profile as a mark. */
 #pragma once
 
 #include "counts/steadiness.h"
@@ -8,14 +8,13 @@
 struct verdict {
     unsigned time_factor; /* how many times as long to sample; 1 if there are enough samples */
     bool is_from_timer;
-    bool is_estimate; /* from the counts of a profile that has no such mark */
 };
 
 struct verdict verdict_of(struct steadiness steadiness);
 
+/* Makes verdict_of_profile give the verdict on the samples that the profile was made of. */
 void profile_add_verdict(struct profile *profile, struct steadiness steadiness, bool is_from_timer);
 
-/* The sampling times of merged profiles add up. */
 struct verdict verdict_of_profile(const struct profile *profile);
 
 static inline bool verdict_is_enough(struct verdict verdict)

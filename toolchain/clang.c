@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "profile/summary.h"
 #include "symbolmap/lto.h"
+#include "toolchain/profile_use.h"
 #include "toolchain/toolchain.h"
 
 enum {
@@ -86,6 +87,15 @@ static void find_every_function(struct command_line line, const struct profile_t
     flags_add(line.flags, "sample-profile-suffix-elision-policy=selected");
 }
 
+/* -frecord-command-line would also put the user's paths and definitions into the binary. */
+static void record_profile_use(struct command_line line)
+{
+    flags_add(line.flags, "-Xclang");
+    flags_add(line.flags, "-record-command-line");
+    flags_add(line.flags, "-Xclang");
+    flags_add(line.flags, PROFILE_USE_NOTE);
+}
+
 static bool is_before(struct compiler_version version, unsigned major)
 {
     return version.major && version.major < major;
@@ -122,6 +132,7 @@ static void add_all(struct command_line line, struct compiler_version version,
     if (profile) {
         use_profile_fully(line, profile);
         find_every_function(line, profile);
+        record_profile_use(line);
     }
     flags_add(line.flags, "--end-no-unused-arguments");
 }

@@ -8,9 +8,9 @@ import json
 import re
 from pathlib import Path
 
-from bench.lib.building import Build, build, profilable_build, sprofd_flags
+from bench.lib.building import Build, profilable_build
 from bench.lib.harness import SPROFD, Failure, fresh_folder, run, selected, selected_names, start
-from bench.lib.profiles import counts_of, profile_of
+from bench.lib.optimizing import optimized_build, sampled_profile
 from bench.lib.tables import print_table
 from bench.subjects.programs import PROGRAMS, Program
 
@@ -38,8 +38,8 @@ def row(program: Program, source: str) -> list[str]:
     plain, cells = instructions_of(first), []
     for overhead in OVERHEADS:
         name = f"{source}-at-{overhead}"
-        profile = profile_of(first, name, counts_of(first, name, "--source", source, "--overhead", overhead))
-        saved = 1 - instructions_of(build(program, name, sprofd_flags(profile), [profile])) / plain
+        profile = sampled_profile(first, name, "--source", source, "--overhead", overhead)
+        saved = 1 - instructions_of(optimized_build(program, name, profile)) / plain
         cells.append(f"{100 * saved:.1f}, {verdict_on(profile, first.binary())}")
     return [program.name, source, *cells]
 

@@ -195,7 +195,7 @@ static void replace(struct pair_list *list, struct table *pairs)
     table_free(pairs);
 }
 
-uint64_t repair_flow(struct symbolizer *symbolizer, struct flat_counts *flat)
+void repair_flow(struct symbolizer *symbolizer, struct flat_counts *flat)
 {
     bool is_timer = are_timer_samples(flat->ranges, flat->branches.count);
     struct repair repair = {is_timer,
@@ -220,5 +220,4 @@ uint64_t repair_flow(struct symbolizer *symbolizer, struct flat_counts *flat)
     table_free(&repair.entries);
     replace(&flat->ranges, &repair.ranges);
     replace(&flat->branches, &repair.branches);
-    return repair.scale;
 }

@@ -8,6 +8,6 @@
 /* Whether they are timer samples or few traces. Many traces conserve flow well enough. */
 bool repair_helps(const struct flat_counts *flat);
 
-/* Replaces the ranges and branches of counts that repair helps. Returns the count that now stands
- * for one sample. Ask symbolizer_failure afterwards. */
-uint64_t repair_flow(struct symbolizer *symbolizer, struct flat_counts *flat);
+/* Replaces the ranges and branches of counts that repair helps. Ask symbolizer_failure afterwards.
+ */
+void repair_flow(struct symbolizer *symbolizer, struct flat_counts *flat);

@@ -95,8 +95,7 @@ static void print_summary(const struct screen *screen, const struct staleness_re
                 staleness->stale_sites.count == 1 ? "s" : "", staleness->sites);
     auto_free char *verdict = verdict_text(report->verdict);
     screen_line(screen, verdict_is_enough(report->verdict) ? STYLE_PLAIN : STYLE_WARM,
-                "counts   %s%s", verdict,
-                report->verdict.is_estimate ? " (an estimate from its lines)" : "");
+                "counts   %s", verdict);
     if (report->verdict.is_from_timer)
         screen_line(screen, STYLE_WARM, "source   timer samples, which show no branches");
 }
