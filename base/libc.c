@@ -1,6 +1,7 @@
 #include "base/libc.h"
 
 #if !__GLIBC_PREREQ(2, 36)
+#include <errno.h>
 #include <sys/random.h>
 #include <sys/syscall.h>
 
@@ -30,16 +31,16 @@ uint32_t arc4random_uniform(uint32_t bound)
 
 int close_range(unsigned first, unsigned last, int flags)
 {
-    return (int)syscall(SYS_close_range, first, last, flags);
+    return (int)syscall(__NR_close_range, first, last, flags);
 }
 
 int pidfd_open(pid_t pid, unsigned flags)
 {
-    return (int)syscall(SYS_pidfd_open, pid, flags);
+    return (int)syscall(__NR_pidfd_open, pid, flags);
 }
 
 int pidfd_send_signal(int pidfd, int number, siginfo_t *info, unsigned flags)
 {
-    return (int)syscall(SYS_pidfd_send_signal, pidfd, number, info, flags);
+    return (int)syscall(__NR_pidfd_send_signal, pidfd, number, info, flags);
 }
 #endif

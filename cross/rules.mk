@@ -1,5 +1,4 @@
 # make arm64        cross-builds build/arm64/sprofd, against Debian's libraries in build/arm64/tree
-# make arm64-deb    makes its package
 # make test-arm64   tests run-ahead's arm64 code against qemu-user
 
 ARM64 := build/arm64
@@ -10,18 +9,14 @@ ARM64_PACKAGES := libgcc-12-dev perl-base \
 ARM64_TARGET := --target=aarch64-linux-gnu --sysroot=$(ARM64_TREE)
 ARM64_MAKE = $(MAKE) BUILD=$(ARM64) HOST_ARCHITECTURE=aarch64 SYSROOT=$(ARM64_TREE) SANITIZE= \
              CC='$(CC) $(ARM64_TARGET)' LDFLAGS=-fuse-ld=lld-19 \
-             EMULATOR='qemu-aarch64 -cpu neoverse-n1 -L $(ARM64_TREE)' \
-             DEB_HOST_ARCH=arm64 STRIP=llvm-strip-19
+             EMULATOR='qemu-aarch64 -cpu neoverse-n1 -L $(ARM64_TREE)'
 
-.PHONY: arm64-tree arm64 arm64-deb test-arm64
+.PHONY: arm64-tree arm64 test-arm64
 arm64-tree:
 	@cross/tree.sh $(ARM64_TREE) $(ARM64_PACKAGES)
 
 arm64: arm64-tree
 	+$(ARM64_MAKE) all
-
-arm64-deb: arm64
-	+$(ARM64_MAKE) deb
 
 ARM64_TESTS := $(BUILD)/tests/arm64
 $(ARM64_TESTS)/instruction_test: $(ARM64_TESTS)/random_code.o

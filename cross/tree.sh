@@ -20,7 +20,7 @@ mmdebstrap --quiet --mode="$mode" --variant=extract --architectures=arm64 --incl
     bookworm "$tree" "$mirror"
 cd "$tree"
 
-mkdir -p var/lib/dpkg/info var/lib/dpkg/updates DEBIAN
+mkdir -p var/lib/dpkg/info var/lib/dpkg/updates
 echo 1 >var/lib/dpkg/info/format
 echo arm64 >var/lib/dpkg/arch
 for package in packages/*.deb; do
@@ -31,9 +31,6 @@ for package in packages/*.deb; do
     echo
     dpkg-deb --fsys-tarfile "$package" | tar t | sed 's,^\.,,; s,/$,,; s,^$,/.,' \
         >"var/lib/dpkg/info/$name.list"
-    for part in shlibs symbols; do # where dpkg-shlibdeps looks, when it is given the tree
-        [ ! -e control/$part ] || cat control/$part >>DEBIAN/$part
-    done
     rm -r control
 done >var/lib/dpkg/status
 rm -r packages

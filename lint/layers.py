@@ -13,7 +13,7 @@ LAYERS = """base elf machine arch bpf counts collect store fleet symbolmap profi
             toolchain pipeline optimize report daemon confine cli manual""".split()
 
 # These are no part of the product, and may include anything.
-EXEMPT = "bench build debian examples lint tests".split()
+EXEMPT = "bench build examples lint packaging tests".split()
 
 # Headers that only one folder may include, by how their names start.
 PRIVATE = {

@@ -6,8 +6,7 @@
 CLANG_FORMAT ?= clang-format-19
 CLANG_TIDY ?= clang-tidy-19
 
-sources_named = $(sort $(shell find * -path build -prune -o -path 'debian/*/*' -prune -o \
-                                      -type f -name '$1' -print))
+sources_named = $(sort $(shell find * -path build -prune -o -type f -name '$1' -print))
 LINT_UNITS := $(call sources_named,*.c) $(call sources_named,*.cc)
 LINT_HEADERS := $(call sources_named,*.h)
 LINT_PYTHON := $(filter-out tests/%,$(call sources_named,*.py))

@@ -8,8 +8,12 @@
 #include "base/number.h"
 #include "fleet/s3/signature.h"
 
-#ifndef CURL_LIBRARY /* the downloads have their own */
+#ifdef BUNDLED_CURL
+#define CURL_LIBRARY "$ORIGIN/../lib/sprofd/libcurl.so"
+#define CURL_CURE "Keep sprofd's folders bin and lib together, and have /proc mounted."
+#else
 #define CURL_LIBRARY "libcurl.so.4"
+#define CURL_CURE "Install libcurl 7.88 or later."
 #endif
 
 enum { CONNECT_SECONDS = 10, STALL_SECONDS = 30, MAX_ERROR_BYTES = 1 << 16 };
@@ -38,9 +42,7 @@ struct error *http_load(void)
     void *library = dlopen(CURL_LIBRARY, RTLD_NOW);
 #define FIND_FUNCTION(name) &&(curl.name = (__typeof__(curl.name))dlsym(library, "curl_" #name))
     if (!(library FOR_EACH_FUNCTION(FIND_FUNCTION)))
-        return error_cure(error_new("%s", dlerror()),
-                          "Keep a download's folders bin and lib together. A build from source "
-                          "needs libcurl 7.88 or later.");
+        return error_cure(error_new("%s", dlerror()), CURL_CURE);
     CURLcode code = curl.global_init(CURL_GLOBAL_DEFAULT);
     return code ? error_new("cannot start libcurl: %s", curl.easy_strerror(code)) : NULL;
 }

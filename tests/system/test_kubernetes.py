@@ -1,5 +1,5 @@
-"""The recipe for Kubernetes, with no cluster and no container engine: the Containerfile's commands
-run in a Debian tree, and the DaemonSet's containers in namespaces of their own."""
+"""The recipe for Kubernetes, with no cluster and no container engine: the DaemonSet's containers run
+in namespaces of their own, from the downloaded image or from what the Containerfile's commands make."""
 
 import json
 import re
@@ -11,25 +11,13 @@ from buckets import bucket, needs_s3, secret_of  # noqa: F401
 from daemons import Daemon, cgroup_root, needs_cgroups, program
 from roles import ROLE, TOKEN, token_service
 from support import ROOT, needs_program, run, sprofd
+from trees import VERSION, inside, unpack_image
 
 yaml = pytest.importorskip("yaml", reason="python3-yaml is not installed")
-pytestmark = [needs_cgroups, needs_s3, needs_program("mmdebstrap")]
+pytestmark = [needs_cgroups, needs_s3, needs_program("mmdebstrap"), needs_program("umoci")]
 
 RECIPE = ROOT / "examples" / "kubernetes"
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-DEVICES = ("null", "zero", "urandom")
-
-
-def inside(root, mounts, *command, read_only=False):
-    """The command that runs `command` with `root` as its root. A mount is (source, target, is read-only)."""
-    script = [f"mount --bind {root} {root}", f"mount -t proc proc {root}/proc", f"mount -t sysfs -o ro sysfs {root}/sys"]
-    for source, target, is_read_only in [*((f"/dev/{name}", f"/dev/{name}", False) for name in DEVICES), *mounts]:
-        script.append(f"test -e {root}{target} || mkdir -p {root}{target}")
-        script.append(f"mount --bind {source} {root}{target}")
-        script += [f"mount -o remount,bind,ro {root}{target}"] * is_read_only
-    script += [f"mount -o remount,bind,ro {root}"] * read_only
-    script.append(f'exec chroot {root} "$@"')
-    return ["unshare", "--mount", "--uts", "--ipc", "--cgroup", "sh", "-ec", "\n".join(script), "sh", *command]
 
 
 def build_image(root):
@@ -51,13 +39,21 @@ def build_image(root):
             return json.loads(rest)
 
 
-@pytest.fixture
-def image(tmp_path_factory):
+def unpack_download(folder):
+    """With the two programs by which this test does a container engine's part."""
+    root, process = unpack_image(folder)
+    for file in "/usr/bin/env", "/usr/bin/setpriv", "/usr/lib/x86_64-linux-gnu/libcap-ng.so.0":
+        shutil.copy(file, f"{root}{file}")
+    return root, process["args"]
+
+
+@pytest.fixture(params=["download", "containerfile"])
+def image(request, tmp_path_factory):
     """The image's tree and its entry point. On a disk, making it takes several times as long."""
     folder = tmp_path_factory.mktemp("image")
     run("mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs", folder)
     try:
-        yield folder, build_image(folder)
+        yield unpack_download(folder) if request.param == "download" else (folder, build_image(folder))
     finally:
         run("umount", "--lazy", folder)
 
@@ -82,6 +78,7 @@ class Pod:
         arguments = [re.sub(r"\$\((\w+)\)", lambda match: variables[match[1]], word) for word in container["args"]]
         mounts = [(self.volumes[each["name"]], each["mountPath"], each.get("readOnly", False))
                   for each in container["volumeMounts"]]
+        assert container["image"] == f"sprofd:{VERSION}"
         security = container["securityContext"]
         assert security["capabilities"]["drop"] == ["ALL"]
         kept = "".join(f",+{name.lower()}" for name in security["capabilities"].get("add", []))

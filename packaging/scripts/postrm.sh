@@ -1,5 +1,5 @@
 #!/bin/sh
-# The counts stay until the package is purged.
+# The counts stay, unless dpkg purges the package.
 set -e
 if [ "$1" = purge ]; then
     rm -rf /var/lib/sprofd
