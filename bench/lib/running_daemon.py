@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from bench.lib.harness import SPROFD, Failure, Word, fresh_folder, run
+from bench.lib.harness import SPROFD, Command, Failure, Word, fresh_folder, run
 
 
 def join(cgroup: Path, pid: int) -> None:
@@ -116,12 +116,13 @@ def scratch_cgroup(name: str) -> Iterator[Path]:
 
 
 @contextmanager
-def running_daemon(sprofd: Path = SPROFD, settings: str = "", state: Path | None = None) -> Iterator[Daemon]:
+def running_daemon(sprofd: Path = SPROFD, settings: str = "", state: Path | None = None,
+                   wrapper: Command = ()) -> Iterator[Daemon]:
     folder = fresh_folder(f"daemon-{os.getpid()}")
     (folder / "sprofd.conf").write_text(settings)
     with scratch_cgroup("own") as own, scratch_cgroup("sampled") as sampled:
         process = subprocess.Popen(
-            [sprofd, "run", "--config", folder / "sprofd.conf", "--state-dir", state or folder / "state",
+            [*wrapper, sprofd, "run", "--config", folder / "sprofd.conf", "--state-dir", state or folder / "state",
              "--socket", folder / "socket", "--cgroup", sampled],
             preexec_fn=lambda: join(own, 0),
         )

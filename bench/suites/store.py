@@ -78,10 +78,23 @@ def time_dumps(pid: int) -> list[list[str]]:
                      f"{spread(1000 * float(reply[0]) for reply in replies):.0f}", "300"])
         rows.append(["The client's CPU time in that, ms", f"{spread(1000 * float(reply[1]) for reply in replies):.0f}", ""])
     dump: list[Word] = [SPROFD, "dump", "--binary", row["path"], "--format", "counts", "-o", "/dev/null"]
-    for since in [], ["--since", "1d"], ["--since", "7d"]:
-        rows.append([" ".join(["All of dump --binary --format counts", *since]) + ", ms",
-                     f"{spread(1000 * measure([*dump, *since]).wall_seconds for _ in range(3)):.0f}", ""])
+    rows.append(["All of dump --binary --format counts, ms",
+                 f"{spread(1000 * measure(dump).wall_seconds for _ in range(3)):.0f}", ""])
     rows.append(["list, ms", f"{spread(1000 * measure([SPROFD, 'list']).wall_seconds for _ in range(3)):.0f}", ""])
+    return rows
+
+
+def time_recent_dumps(state: Path, days: float) -> list[list[str]]:
+    """The simulated time since boot runs into the future, so this daemon's is put forward to match."""
+    rows = []
+    with running_daemon(state=state, wrapper=["unshare", "--time", f"--boottime={days * 86400:.0f}"]) as daemon:
+        for since in "1d", "7d", "13d":
+            row = json.loads(run(*daemon.client("list", "--json", "--since", since)).stdout)[0]
+            dump = daemon.client("dump", "--binary", row["path"], "--since", since, "--format", "counts", "-o", "/dev/null")
+            runs = [measure(dump) for _ in range(3)]
+            rows.append([f"All of dump with --since {since}: {row['cpu_seconds'] / 86400:.0f} CPU days, "
+                         f"{runs[0].peak_bytes / MIB:.0f} MiB, ms",
+                         f"{spread(1000 * usage.wall_seconds for usage in runs):.0f}", ""])
     return rows
 
 
@@ -101,6 +114,7 @@ def main() -> None:
             watch, summary_seconds = watch_summary_being_made(daemon, state, summary.name)
             rate = daemon.status()["traces"] / (summary_seconds + LEAST_SECONDS)
             dumps = time_dumps(service.pid)
+    dumps += time_recent_dumps(state, history["days"])
     shutil.rmtree(state)
     work = history["batches"], history["hours"]
     cpu_percent = 100 * sum(part["cpu_seconds"] for part in work) / 86400 / SIMULATED_CPUS
