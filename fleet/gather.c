@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/number.h"
+#include "counts/outside.h"
 #include "counts/scale.h"
 #include "fleet/keys.h"
 #include "fleet/sums.h"
@@ -57,7 +58,9 @@ static struct error *find_reservation(struct gathering *gathering)
 static struct error *judge(struct gathering *gathering, const struct entry *entry, bool *is_taken)
 {
     *is_taken = selection_takes(gathering->request->selection, entry);
-    if (!*is_taken || !entry->by_user)
+    const struct request *request = gathering->request;
+    if (!*is_taken || !entry->by_user ||
+        (!request->selection->service && outside_name(request->build)))
         return NULL;
     pthread_mutex_lock(&gathering->lock);
     struct error *error = gathering->knows_if_reserved ? NULL : find_reservation(gathering);

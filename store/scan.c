@@ -24,7 +24,8 @@ static bool filter_matches(const struct filter *filter, const struct label *labe
             (filter->with_children && names_process(filter, &label->parent)));
 }
 
-/* A process's own counts are what they are, and a user can mislead only themselves. */
+/* A process's own counts are what they are, and a user can mislead only themselves. Time outside
+ * files goes into no profile. */
 static bool is_left_out(const struct scan *scan, const struct label *label)
 {
     const struct filter *filter = &scan->filter;
