@@ -70,6 +70,17 @@ static void use_profile_fully(struct command_line line, const struct profile_tra
         add_llvm_option(line, "-enable-fs-discriminator");
 }
 
+/* With a sample profile, clang inlines no hot call before the link. All functions are then still
+ * small, and ThinLTO would import most of the hot code into every unit. Here a hot callee may have
+ * 1,000 instructions, as by default, but each call further down only 60% of that; and code that
+ * is not hot imports little. */
+static void limit_imports(struct command_line line)
+{
+    add_link_option(line, "-import-instr-limit=20");
+    add_link_option(line, "-import-hot-multiplier=50");
+    add_link_option(line, "-import-hot-evolution-factor=0.6");
+}
+
 /* By default clang cuts names at their first dot, and then cannot tell a function from its
  * versions, its OpenMP regions or a coroutine's helpers. It skips such functions as it walks the
  * profile's call graph, but not in the source's. The attribute stops the cutting, but clang leaves
@@ -134,6 +145,8 @@ static void add_all(struct command_line line, struct compiler_version version,
         find_every_function(line, profile);
         record_profile_use(line);
     }
+    if (profile && line.route == TO_ANY_LINKER)
+        limit_imports(line);
     flags_add(line.flags, "--end-no-unused-arguments");
 }
 

@@ -101,25 +101,28 @@ def with_one_alignment(build: Build) -> None:
         os.link(build.binary(), build.binary(turn))
 
 
+def project_environment(project: Project, flags: Sequence[str]) -> list[str]:
+    words = shlex.join(["-O2", "-w", LLD, *flags])
+    return [f"CC={CLANG}", f"CXX={CLANGXX}", f"TREE={project.tree()}",
+            f"MAKEFLAGS=-j{os.cpu_count()}",
+            *(f"{name}={words}" for name in ("CFLAGS", "CXXFLAGS", "LDFLAGS"))]
+
+
 def make(project: Project, variant: str, flags: Sequence[str], profiles: Sequence[Path]) -> Build:
     """A large program has so many hot places that one alignment stands for all."""
-    words = shlex.join(["-O2", "-w", *flags, *([] if LLD in flags else [LLD])])
+    command = ["env", *project_environment(project, flags), "sh", "-ec", project.make]
 
     def fill(folder: Path) -> None:
         progress(f"building {project.name}: {variant}")
         tree = folder / "tree"
         run("cp", "-a", project.tree(), tree)
-        usage = measure([
-            "env", "-C", tree, f"MAKEFLAGS=-j{len(os.sched_getaffinity(0))}", f"CC={CLANG}",
-            f"CXX={CLANGXX}", f"TREE={project.tree()}",
-            *(f"{name}={words}" for name in ("CFLAGS", "CXXFLAGS", "LDFLAGS")),
-            "sh", "-ec", project.make])
+        usage = measure(["env", "-C", tree, *command])
         (folder / "seconds").write_text(str(usage.cpu_seconds))
         (tree / project.executable).rename(Build(project, folder).binary())
         with_one_alignment(Build(project, folder))
         shutil.rmtree(tree)
 
-    inputs: list[Word] = [project.prepare, project.make, words, *profiles]
+    inputs: list[Word] = [project.prepare, *command, *profiles]
     return Build(project, cached(f"bin/{project.name}/{variant}", inputs, fill), flags=flags)
 
 

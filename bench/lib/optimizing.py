@@ -14,7 +14,7 @@ THIN_LTO = ("-flto=thin", LLD)
 
 def optimized_build(program: Program, variant: str, profile: Path, lto: bool = False) -> Build:
     flags = sprofd_flags(*["--lto"] * lto, profile, compiler=program.compiler)
-    return build(program, variant, [*flags, *[LLD] * lto], [profile])
+    return build(program, variant, flags, [profile])
 
 
 def sampled_profile(source: Build, name: str, *options: str) -> Path:
@@ -29,7 +29,7 @@ def sprofd_build(program: Program, lto: bool = False) -> Build:
     """As in the manual, the build that is sampled has link-time optimization if the next has."""
     if not lto:
         return optimized_build(program, "sprofd", default_profile(program))
-    source = build(program, "profilable-lto", [*sprofd_flags("--lto"), LLD])
+    source = build(program, "profilable-lto", sprofd_flags("--lto"))
     return optimized_build(program, "sprofd-lto", sampled_profile(source, "sprofd-lto"), lto)
 
 

@@ -7,7 +7,7 @@ import socket
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -97,12 +97,22 @@ def load_redis(address: Path, batches: list[bytes]) -> None:
             connection.sendall(b"SHUTDOWN NOSAVE\r\n")
 
 
+def redis_batches(job: str) -> list[bytes]:
+    """Reading them takes far less time than making them."""
+
+    def fill(folder: Path) -> None:
+        (folder / "batches").write_bytes(b"\0".join(redis_requests.batches(job)))
+
+    folder = cached(f"inputs/redis-{job}", [Path(redis_requests.__file__)], fill)
+    return (folder / "batches").read_bytes().split(b"\0")
+
+
 @contextlib.contextmanager
 def redis(binary: Path, job: str, times: int) -> Iterator[Command]:
     """The client is a thread of ours, so that only the server is timed and sampled."""
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(1) as pool:
         address = Path(folder) / "socket"
-        client: Future[None] = pool.submit(load_redis, address, redis_requests.batches(job) * times)
+        client = pool.submit(load_redis, address, redis_batches(job) * times)
         yield [binary, "--port", "0", "--unixsocket", address, "--dir", folder, "--save", "",
                "--logfile", "/dev/null", "--set-proc-title", "no"]
         client.result()

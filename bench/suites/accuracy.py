@@ -15,7 +15,7 @@ from bench.lib.callgrind import exact_counts
 from bench.lib.harness import Command, Failure, T, fresh_folder, selected_names, start
 from bench.lib.recording import Counts, Stats, read_unsymbolized, record
 from bench.lib.tables import print_table
-from bench.subjects.programs import FEW_PROGRAMS, Program
+from bench.subjects.programs import PROGRAMS, Program
 
 TRACES = 10000
 PILOT_JOBS = 4
@@ -141,8 +141,8 @@ def report_slow_quick() -> None:
 
 
 def main() -> None:
-    chosen = selected_names(*FEW_PROGRAMS, SLOW_QUICK)
-    if programs := [FEW_PROGRAMS[name] for name in chosen if name != SLOW_QUICK]:
+    chosen = selected_names(*(name for name in PROGRAMS if not PROGRAMS[name].is_large), SLOW_QUICK)
+    if programs := [PROGRAMS[name] for name in chosen if name != SLOW_QUICK]:
         report_programs(programs)
     if SLOW_QUICK in chosen:
         report_slow_quick()

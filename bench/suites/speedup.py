@@ -15,13 +15,15 @@ from bench.subjects.programs import PROGRAMS, Program
 from bench.subjects.projects import PROJECTS
 
 SHARED_OPTIONS = ("-profile-summary-cutoff-hot=999000", "-enable-ext-tsp-block-placement")
+LINK_OPTIONS = (*SHARED_OPTIONS, "-import-instr-limit=20", "-import-hot-multiplier=50",
+                "-import-hot-evolution-factor=0.6")
 OURS, ALONE, WITH_OPTIONS = "sprofd", "PGO alone", "PGO with sprofd's options"
 
 
 def build_variants(program: Program, lto: bool) -> dict[str, Build]:
     name, flags = ("pgo-lto", THIN_LTO) if lto else ("pgo", ())
-    options = [word for option in SHARED_OPTIONS
-               for word in ("-mllvm", option, *[f"-Wl,-plugin-opt={option}"] * lto)]
+    options = [word for option in SHARED_OPTIONS for word in ("-mllvm", option)]
+    options += [f"-Wl,-plugin-opt={option}" for option in LINK_OPTIONS if lto]
     return {BASELINE: plain_build(program),
             ALONE: instrumented_build(program, name, flags),
             WITH_OPTIONS: instrumented_build(program, f"{name}-options", [*flags, *options]),

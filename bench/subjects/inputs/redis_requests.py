@@ -1,6 +1,5 @@
 """What a web shop asks of Redis: a cache, counters, sessions, queues, tags and rankings."""
 
-import functools
 import random
 from collections.abc import Sequence
 
@@ -25,7 +24,6 @@ def encoded(words: Sequence[str]) -> str:
     return f"*{len(words)}\r\n" + "".join(f"${len(word)}\r\n{word}\r\n" for word in words)
 
 
-@functools.cache
 def batches(job: str) -> list[bytes]:
     """Pipelines of commands. The reply to each ends in END_OF_BATCH."""
     draw = random.Random(job)
