@@ -70,8 +70,7 @@ static double share_of_other_own_files(const struct time_spent *time, const buil
     double share = 0;
     vector_for_each (build, builds)
         if (build->role == BUILD_UNUSED && build->is_sampled && is_own_library(build, NULL))
-            share += (double)build->cpu_ns * time->files.items->share /
-                     (double)MAX(time->files.items->cpu_ns, 1);
+            share += (double)build->cpu_ns / MAX(time->cpu_ns, 1);
     return share;
 }
 

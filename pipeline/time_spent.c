@@ -22,14 +22,13 @@ struct time_spent time_spent_of(const build_list *totals, const build_list *buil
 {
     struct time_spent time = {0};
     SCOPED(string_pool_free) struct string_pool names = {0};
-    double all_ns = 0;
     vector_for_each (build, totals) {
         uint32_t position = string_pool_add(&names, name_of(build), strlen(name_of(build)));
         struct file_time *file = position < time.files.count
                                      ? &time.files.items[position]
                                      : vector_push(&time.files, {name_of(build)});
         file->cpu_ns = saturating_add(file->cpu_ns, build->cpu_ns);
-        all_ns += (double)build->cpu_ns;
+        time.cpu_ns += (double)build->cpu_ns;
     }
     vector_sort(&time.files, compare_files);
     vector_for_each (build, builds) {
@@ -38,7 +37,7 @@ struct time_spent time_spent_of(const build_list *totals, const build_list *buil
             time.files.items[file - time.files.items].is_used = true;
     }
     vector_for_each (file, &time.files) {
-        file->share = (double)file->cpu_ns / MAX(all_ns, 1);
+        file->share = (double)file->cpu_ns / MAX(time.cpu_ns, 1);
         time.used_share += file->is_used ? file->share : 0;
     }
     return time;

@@ -16,7 +16,7 @@ struct file_time {
 
 struct time_spent {
     VECTOR(struct file_time) files; /* the busiest first */
-    double used_share;
+    double cpu_ns, used_share;
 };
 
 /* The times are those of `totals`, and the roles those of `builds`. Both may be one list. */

@@ -91,3 +91,14 @@ def test_record_says_how_many_calls_need_lto_and_gives_the_command(tmp_path):
     assert re.search(r"1 hot call, with 3\d% of the indirect calls, needs link-time", said)
     assert f"$(sprofd flags --lto {profile})" in said
     assert rebuilt(tmp_path / "next", profile) == STEPS
+
+
+def test_a_probe_profile_gives_a_function_of_another_unit_its_own_counts_too(tmp_path):
+    program = build(tmp_path / "app", *SOURCES,
+                    flags=[*flags("--lto"), "-fpseudo-probe-for-profiling"])
+    script = trace(program, TURNS)
+    assert "sometimes" not in parse(convert(program, script, "--raw"))
+    profile = write(tmp_path / "profile", convert(program, script))
+    own = parse(profile.read_text())["sometimes"]
+    assert own.checksum and own.head == pytest.approx(TURNS * 3 / 4, abs=2)
+    assert len(rebuilt(tmp_path / "next", profile)) == len(STEPS)
