@@ -24,11 +24,6 @@ const struct arch *arch_native(void)
 #endif
 }
 
-uint64_t arch_taken_branch_event(void)
-{
-    return arch_native()->taken_branch_event ? arch_native()->taken_branch_event() : 0;
-}
-
 bool arch_names_thunk(const char *name)
 {
     for (size_t i = 0; i < ARRAY_SIZE(arches); i++) {

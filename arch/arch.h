@@ -52,10 +52,13 @@ struct arch {
     bool (*is_branch_thunk)(const uint8_t *code, size_t size);
     const char *thunk_prefixes[3]; /* of the names of such thunks, and of those for returns */
 
+    bool reorders_memory;    /* as ARCH_REORDERS_MEMORY in arch/tick.h */
     const char *vdso_prefix; /* before the C library's name for a function */
 
-    uint64_t (*taken_branch_event)(void);             /* see arch_taken_branch_event */
-    struct cpu_constants (*read_cpu_constants)(void); /* of the native one only */
+    /* These two are of the native one only. The first gives the raw event that counts taken
+     * branches, for the cores that perf calls `unit`, or 0. */
+    uint64_t (*taken_branch_event)(const char *unit);
+    struct cpu_constants (*read_cpu_constants)(void);
 };
 
 /* NULL for an ELF machine that sprofd does not know. */
@@ -63,10 +66,6 @@ const struct arch *arch_of(uint16_t elf_machine);
 
 /* The one that sprofd itself runs on. */
 const struct arch *arch_native(void);
-
-/* The raw perf event that counts taken branches, where this CPU may record branches on no other
- * event; otherwise 0. */
-uint64_t arch_taken_branch_event(void);
 
 /* Whether it names a thunk that stands in for one branch, in any instruction set. */
 bool arch_names_thunk(const char *name);

@@ -15,6 +15,13 @@ typedef const volatile bpf_user_pt_regs_t tick_registers;
 
 struct task_struct;
 
+/* A field of the current task, or of what that points to. Linux 5.10 needs a helper for it. */
+#ifdef PORTABLE
+#define TASK_FIELD(pointer, field) BPF_CORE_READ(pointer, field)
+#else
+#define TASK_FIELD(pointer, field) ((pointer)->field)
+#endif
+
 enum tick_mode { MODE_USER, MODE_KERNEL, MODE_UNSUPPORTED };
 
 INLINE uint64_t arch_program_counter(tick_registers *registers);

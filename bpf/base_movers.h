@@ -5,7 +5,7 @@
 
 #include "bpf/mappings.h"
 
-enum { MAX_PROCESSES = 4096, MAX_SEARCHED_FILES = 8192, SEARCH_STEPS = 48 };
+enum { MAX_PROCESSES = 4096, MAX_SEARCHED_FILES = 8192, SEARCH_STEPS = 64, SEARCH_NS = 30000 };
 
 enum base_verdict { BASE_UNDECIDED, BASE_STAYS, BASE_MAY_MOVE };
 
@@ -80,11 +80,15 @@ FUNCTION int may_have_base_mover(struct machine *m, uint64_t exec_count)
     if (first == UINT64_MAX)
         return false;
     HOST(m)->searched_to = first;
+    uint64_t began_ns = bpf_ktime_get_ns();
     int verdict = BASE_STAYS;
     KEEP_LOOP
-    for (int i = 0; i < SEARCH_STEPS && verdict == BASE_STAYS && HOST(m)->searched_to != UINT64_MAX;
-         i++)
+    for (int i = 0; i < SEARCH_STEPS; i++) {
         verdict = judge_next_mappings(m);
+        if (verdict != BASE_STAYS || HOST(m)->searched_to == UINT64_MAX ||
+            bpf_ktime_get_ns() - began_ns > SEARCH_NS)
+            break;
+    }
     uint64_t reached = HOST(m)->searched_to;
     if (verdict == BASE_MAY_MOVE)
         process->has_had_mover = true;

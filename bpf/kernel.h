@@ -22,6 +22,7 @@ enum {
 enum { S_IFMT = 0170000, S_IFREG = 0100000 };
 enum { SCHED_FIFO = 1, SCHED_RR = 2, SCHED_DEADLINE = 6 };
 enum { PF_FORKNOEXEC = 0x40 };
+enum { RWSEM_WRITER_LOCKED = 1, REAL_TIME_WRITER_BIAS = 1 << 30 };
 enum { DUMPABLE_MASK = 3, DUMPABLE_BY_USER = 1 };
 
 /* The top bit of a change time's nanoseconds only says that someone has asked for it. */
@@ -105,6 +106,18 @@ struct mm_context {
     void *vdso;
 };
 
+struct rw_semaphore {
+    struct {
+        int64_t counter;
+    } count;
+};
+
+struct rw_semaphore___real_time {
+    struct {
+        atomic_t readers;
+    } rwbase;
+};
+
 struct seqcount {
     unsigned int sequence;
 };
@@ -114,6 +127,7 @@ struct mm_struct {
     struct maple_tree mm_mt;
     atomic_t mm_users;
     int map_count;
+    struct rw_semaphore mmap_lock;
     struct seqcount mm_lock_seq;
     unsigned long total_vm, data_vm, exec_vm;
     unsigned long start_code, end_code, start_data;
@@ -208,3 +222,10 @@ struct task_struct {
 };
 
 #pragma clang attribute pop
+
+/* Read its fields with TASK_FIELD. */
+#ifdef PORTABLE
+#define current_task() ((struct task_struct *)bpf_get_current_task())
+#else
+#define current_task() bpf_get_current_task_btf()
+#endif

@@ -14,8 +14,9 @@ struct host {
     uint32_t number, files_numbered;
     uint64_t address_space, mapping_tree;
     struct file_request request;
-    uint64_t leaf_last;   /* the last address that the copied maple leaf covers */
-    uint64_t searched_to; /* see next_code_mapping */
+    uint64_t direct_map, flushes, version; /* see bpf/page_reads.h */
+    uint64_t leaf_last;                    /* the last address that the copied maple leaf covers */
+    uint64_t searched_to;                  /* see next_code_mapping */
 };
 
 _Static_assert(sizeof(struct host) <= HOST_WORDS * sizeof(uint64_t), "the host has room");
@@ -165,11 +166,11 @@ INLINE uint64_t next_code_in_list(struct machine *m)
     for (int i = 0; vma && i < MAPPINGS_AT_ONCE; i++) {
         if (is_code_mapping(vma))
             return vma;
-        uint64_t next = (uint64_t)BPF_CORE_READ((struct vm_area_struct___before_6_1 *)vma, vm_next);
-        HOST(m)->searched_to =
-            next ? BPF_CORE_READ((const struct vm_area_struct *)vma, vm_end) : UINT64_MAX;
-        vma = next;
+        HOST(m)->searched_to = BPF_CORE_READ((const struct vm_area_struct *)vma, vm_end);
+        vma = (uint64_t)BPF_CORE_READ((const struct vm_area_struct___before_6_1 *)vma, vm_next);
     }
+    if (!vma)
+        HOST(m)->searched_to = UINT64_MAX;
     return 0;
 }
 
@@ -189,7 +190,7 @@ INLINE bool counts_mapping_changes(void)
 
 /* Differs after any change to the mappings, where the kernel counts those. Elsewhere it can miss a
  * new protection for a whole mapping and, in a maple tree, a swap of two that have one size. */
-FUNCTION uint64_t mappings_version(uint64_t address_space)
+INLINE uint64_t mappings_version(uint64_t address_space)
 {
     const struct mm_struct *mm = (const void *)address_space;
     const struct mm_struct___before_6_14 *older = (const void *)mm;

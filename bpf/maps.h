@@ -79,7 +79,7 @@ INLINE void *of_this_cpu(void *map)
 }
 
 /* Returns 0, to be returned in turn. */
-INLINE int count_drop(enum drop reason)
+INLINE int count_drop(uint64_t reason)
 {
     struct cpu_state *cpu = of_this_cpu(&cpus);
     if (cpu && reason < DROP_COUNT)
@@ -103,11 +103,6 @@ INLINE struct index_slot *index_slot(const struct code_index *index, uint32_t nu
     (void)index;
     number &= settings.slot_mask;
     return bpf_map_lookup_elem(&slots, &number);
-}
-
-INLINE long host_read(void *bytes, uint32_t size, uint64_t runtime_address)
-{
-    return bpf_probe_read_user(bytes, size, (const void *)runtime_address);
 }
 
 INLINE uint64_t host_time_ns(void)

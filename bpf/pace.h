@@ -54,7 +54,7 @@ FUNCTION uint32_t weigh_program(struct machine *m)
 }
 
 /* Call it last in every tick. */
-FUNCTION int account_tick(uint64_t began_ns)
+SCALAR_FUNCTION int account_tick(uint64_t began_ns)
 {
     const struct controls *control = the_controls();
     struct cpu_state *cpu = of_this_cpu(&cpus);

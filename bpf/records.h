@@ -4,7 +4,8 @@
 
 #include "machine/trace.h"
 
-enum { RECORD_TRACE = 1, RECORD_FILE, RECORD_OUTSIDE };
+/* A timer sample is sent as a trace without branches. */
+enum { RECORD_TRACE = 1, RECORD_TIMER_SAMPLE, RECORD_FILE, RECORD_OUTSIDE };
 
 /* One state of one file, as the kernel sees it beneath any overlay. Any write changes it. */
 struct file_key {
@@ -56,6 +57,7 @@ struct outside_tick {
     X(DROP_KERNEL, "kernel", "ticks in the kernel")                                                \
     X(DROP_MODE, "mode", "ticks in 32-bit code or in a backward string copy")                      \
     X(DROP_MAPPINGS_BUSY, "mappings_busy", "ticks while another thread changed the mappings")      \
+    X(DROP_UNGUARDED, "unguarded", "ticks among threads that could only give timer samples")       \
     X(DROP_VDSO, "vdso", "ticks in the vDSO")                                                      \
     X(DROP_NO_FILE, "no_file", "ticks in generated code, or in a file open for writing")           \
     X(DROP_TARGET, "target", "branches to a target outside mapped files")                          \
@@ -74,6 +76,9 @@ enum drop { FOR_EACH_DROP(DROP_ENUMERATOR) DROP_COUNT };
 /* The sets of programs that ticks pass over: always, or all but once in so many times. */
 enum { PROGRAM_SET_SIZE = 1024, WELL_SAMPLED_STRIDE = 8 };
 
+/* A hardware sample is taken in an NMI, which must be short: see collect/branch_counters.h. */
+enum { HARDWARE_DEADLINE_NS = 25000 };
+
 enum clock_call { CALL_CLOCK_GETTIME, CALL_GETTIMEOFDAY, CLOCK_CALL_COUNT };
 
 /* Set before the programs are loaded. */
@@ -86,18 +91,19 @@ struct fixed_settings {
     uint32_t clock_calls[CLOCK_CALL_COUNT]; /* offsets within the vDSO; 0 if missing */
 };
 
-/* Written by user space, but for the last two. */
+/* Written by user space, but for the last three. */
 struct controls {
     uint64_t timer_ns;         /* between ticks */
     uint64_t period_ns;        /* between traces; if longer, ticks are skipped at random */
     uint64_t interrupt_ns;     /* what a tick costs besides its program */
-    uint64_t identify_address; /* of the caller's mapping, for the `identify` program */
+    uint64_t identify_address; /* of the caller's, for `identify` and `find_direct_map` */
     uint64_t wake_gap_ns;      /* the least time between wake-ups for missing translations */
     uint32_t paused;           /* ticks must keep off the translations */
     uint32_t generation;       /* of the translations */
     uint32_t samples_real_time;
-    uint32_t in_bursts; /* see bpf/pace.h */
-    uint32_t on_trial;  /* ticks are counted and nothing is sent */
+    uint32_t in_bursts;    /* see bpf/pace.h */
+    uint32_t on_trial;     /* ticks are counted and nothing is sent */
+    uint32_t guards_reads; /* found on trial: run-ahead works in a process with threads */
     uint64_t last_wake_ns;
     struct file_key identified;
 };

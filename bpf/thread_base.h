@@ -20,18 +20,19 @@ RECENT_ENTRIES(struct task_key, struct thread_entry, MAX_THREADS) threads SEC(".
  * context switch. A thread that has not called exec got its base from clone. */
 INLINE bool has_saved_its_own(const struct task_struct *task, struct thread_entry *thread)
 {
-    uint64_t switches = task->nvcsw + task->nivcsw + 1;
+    uint64_t switches = TASK_FIELD(task, nvcsw) + TASK_FIELD(task, nivcsw) + 1;
     if (!thread->switches)
         thread->switches = switches;
-    return task->flags & PF_FORKNOEXEC || thread->switches != switches;
+    return TASK_FIELD(task, flags) & PF_FORKNOEXEC || thread->switches != switches;
 }
 
 /* The saved base, or 0 if the thread has none or has moved it. A new program has none until its C
  * library sets one. */
-FUNCTION uint64_t steady_thread_base(void)
+SCALAR_FUNCTION uint64_t steady_thread_base(void)
 {
-    const struct task_struct *task = bpf_get_current_task_btf();
-    struct task_key key = {task->start_boottime, task->self_exec_id, bpf_get_current_pid_tgid()};
+    const struct task_struct *task = current_task();
+    struct task_key key = {TASK_FIELD(task, start_boottime), TASK_FIELD(task, self_exec_id),
+                           bpf_get_current_pid_tgid()};
     struct thread_entry *thread = find_or_add(&threads, &key, &(struct thread_entry){0});
     if (!thread)
         return 0;
@@ -48,7 +49,7 @@ FUNCTION uint64_t steady_thread_base(void)
 INLINE void offer_thread_base(struct machine *m, const struct task_struct *task)
 {
     uint64_t base = steady_thread_base();
-    if (base && !may_have_base_mover(m, task->self_exec_id))
+    if (base && !may_have_base_mover(m, TASK_FIELD(task, self_exec_id)))
         set_register(m, REG_THREAD, base);
     else
         count_drop(DROP_THREAD_STORAGE);

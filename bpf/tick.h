@@ -145,7 +145,7 @@ FUNCTION int send_trace(struct machine *m, uint64_t began_ns)
 
 /* Sends whose time a tick outside files was. A kernel thread, or one that is exiting, runs no
  * program that it could be charged to. */
-FUNCTION int send_outside(struct machine *m, enum drop place)
+FUNCTION int send_outside(struct machine *m, uint64_t place)
 {
     if (!m)
         return 0;
@@ -169,4 +169,12 @@ INLINE int send_outside_files(struct machine *m, uint64_t runtime_address)
 {
     bool is_vdso = region_at(m, runtime_address)->flags & REGION_KERNELS;
     return send_outside(m, is_vdso ? DROP_VDSO : DROP_NO_FILE);
+}
+
+INLINE int send_timer_sample(struct machine *m, uint64_t runtime_address, uint64_t began_ns)
+{
+    start_plain_trace(m);
+    m->trace.kind = RECORD_TIMER_SAMPLE;
+    m->trace.start = m->trace.stop = locate(m, runtime_address);
+    return m->trace.start ? send_trace(m, began_ns) : send_outside_files(m, runtime_address);
 }

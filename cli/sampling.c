@@ -6,7 +6,7 @@
 #include "cli/message.h"
 #include "daemon/settings.h"
 
-static struct error *option_source(const char *text, void *field)
+struct error *option_source(const char *text, void *field)
 {
     struct sampler_settings *settings = field;
     int source = 0;
@@ -23,7 +23,7 @@ const struct option_spec sampling_option_specs[] = {
     {"overhead", 0, "PERCENT", option_percent, FIELD(overhead),
      "the most that sampling may cost, of the target's CPU time"},
     {"source", 0, "NAME", option_source, FIELD(sampler),
-     "hardware, runahead or ip; by default the first that works"},
+     "runahead, hardware or ip; by default the first that works"},
     {"real-time", 0, NULL, option_flag, FIELD(sampler.samples_real_time),
      "sample real-time threads and isolated CPUs too"},
     {"stats", 0, "FILE", option_text, FIELD(stats), "write what sampling did and cost, as JSON"},
@@ -76,6 +76,8 @@ struct error *sampling_run(struct session *session, const int *pidfds, size_t pr
     TRY(session_run(session, pidfds, processes, duration_ns));
     if (session->settings.show_progress)
         fputs(session->end == INTERRUPTED ? "\r\033[K" : "\033[K", stderr);
+    if (collector_statistics(session->collector)->drops[DROP_UNGUARDED])
+        say("warning: " UNGUARDED_THREADS "; 'sprofd doctor' says more");
     collector_drain(session->collector, keep_counts, builds);
     return NULL;
 }

@@ -11,6 +11,11 @@ struct sampling_options {
     const char *stats;
 };
 
+#define UNGUARDED_THREADS                                                                          \
+    "on this kernel, a process with threads gives only timer samples, which have no call targets"
+
+option_parser option_source; /* struct sampler_settings */
+
 /* --overhead, --source, --real-time and --stats. */
 extern const struct option_spec sampling_option_specs[];
 

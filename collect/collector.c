@@ -63,9 +63,10 @@ static int handle_record(void *context, void *record, size_t size)
 {
     (void)size;
     struct collector *collector = context;
-    if (*(const uint16_t *)record == RECORD_TRACE)
+    uint16_t kind = *(const uint16_t *)record;
+    if (kind == RECORD_TRACE || kind == RECORD_TIMER_SAMPLE)
         handle_trace(collector, record);
-    else if (*(const uint16_t *)record == RECORD_OUTSIDE)
+    else if (kind == RECORD_OUTSIDE)
         tally_add_outside(&collector->tally, record);
     else if (code_files_note(&collector->files, record))
         collector->settings.want_file(collector->settings.context, record);

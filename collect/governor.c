@@ -33,6 +33,9 @@
 /* How much slower than usual a tick is taken to be, until it is measured, if it is not frequent. */
 #define COLD_START_FACTOR 1.6
 
+/* How much sooner than its period a tight loop takes that period's branches. */
+#define FASTEST_BRANCHING 6
+
 static const uint64_t usual_trace_ns[SOURCE_COUNT] = {
     [SOURCE_HARDWARE] = 6 * MICROSECOND,
     [SOURCE_RUNAHEAD] = 50 * MICROSECOND,
@@ -49,12 +52,15 @@ static uint64_t rung_ns(unsigned rung)
 struct governor governor_new(double budget, enum source source, uint64_t interrupt_ns)
 {
     double wanted_ns = (double)(interrupt_ns + usual_trace_ns[source]) / (budget * AIM);
+    if (source == SOURCE_HARDWARE)
+        wanted_ns *= FASTEST_BRANCHING;
     if (wanted_ns > (double)MILLISECOND)
         wanted_ns *= COLD_START_FACTOR;
     unsigned rung = 0;
     while ((double)rung_ns(rung) < wanted_ns && rung_ns(rung) < LONGEST_PERIOD_NS)
         rung++;
-    return (struct governor){budget, interrupt_ns, rung_ns(rung), .traced_share = 1};
+    return (struct governor){budget, interrupt_ns, source == SOURCE_HARDWARE, rung_ns(rung),
+                             .traced_share = 1};
 }
 
 /* A rare tick evicts the process's cache lines, and getting them back takes the process about as
@@ -118,6 +124,8 @@ static struct spending measure(struct governor *governor, const struct statistic
         spent.background_ns =
             advance(&governor->seen.user_ns, MAX(governor->seen.user_ns, host->user_ns)) -
             spent.collector_ns;
+    } else if (statistics->watched_ns) {
+        spent.capacity_ns = advance(&governor->seen.watched_ns, statistics->watched_ns);
     }
     spent.possible_ticks = spent.capacity_ns / period_ns;
     double interrupts =
@@ -196,6 +204,8 @@ uint64_t governor_update(struct governor *governor, const struct statistics *sta
     };
     double background = spread * MAX(recent->background_ns, 0) / recent->capacity_ns;
     double share = MAX(AIM * governor->budget - background, LEAST_FOR_TRACES * governor->budget);
+    if (governor->counts_branches)
+        share /= MAX(recent->due_ticks / recent->possible_ticks, 1.0);
     uint64_t timer_ns = host ? 0 : statistics->timer_ns;
     uint64_t wanted_ns = period_for(governor, &tick, share, timer_ns, host);
     if (governor->period_ns < wanted_ns || (double)governor->period_ns > SLACK * (double)wanted_ns)

@@ -38,13 +38,14 @@ struct spending {
 struct governor {
     double budget; /* 0.05 is 5%. It may be changed between updates. */
     uint64_t interrupt_ns;
+    bool counts_branches; /* its period is then a number of those, which may pass sooner */
     uint64_t period_ns;
     uint64_t cost_ns;       /* since sampling began */
     double traced_share;    /* of the due ticks, as expected from now on */
     struct spending recent; /* sums in which the past fades */
     struct {
         uint64_t ticks, locked_ticks, late_ticks, passed_ticks, paused_ns, tick_ns, collector_ns,
-            wall_ns, user_ns;
+            wall_ns, user_ns, watched_ns;
     } seen; /* the counters at the last update */
 };
 

@@ -1,5 +1,6 @@
 #include "collect/programs.h"
 
+#include <bpf/bpf.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <sys/auxv.h>
@@ -8,23 +9,18 @@
 
 #include "arch/arch.h"
 #include "base/number.h"
+#include "collect/refusal.h"
 
+#include <bpf/portable.skel.h>
 #include <bpf/sampler.skel.h>
 
-enum { OPS_PER_SLOT = 1, SPARE_MACHINES = 4 };
+enum { ENOTSUPP = 524 }; /* the kernel's own */
+enum { OPS_PER_SLOT = 1, SPARE_MACHINES = 4, LOG_BYTES = 1 << 20, LOG_STATISTICS = 4 };
 
-struct error *sampling_refusal(int code, const char *what)
+const void *programs_image(enum program_build build, size_t *size)
 {
-    if (code != EPERM && code != EACCES)
-        return error_system(code, "cannot %s", what);
-    return error_cure(error_system(EPERM, "cannot %s", what),
-                      "Sampling needs root: run this with sudo. In a container, it needs "
-                      "CAP_SYS_ADMIN and CAP_SYS_PTRACE.");
-}
-
-const void *programs_image(size_t *size)
-{
-    return sampler_bpf__elf_bytes(size);
+    return build == PROGRAMS_PORTABLE ? portable_bpf__elf_bytes(size)
+                                      : sampler_bpf__elf_bytes(size);
 }
 
 uint32_t programs_machine_count(double budget, uint32_t online, uint32_t possible)
@@ -32,15 +28,20 @@ uint32_t programs_machine_count(double budget, uint32_t online, uint32_t possibl
     return MIN(possible, SPARE_MACHINES + (uint32_t)(2 * budget * online));
 }
 
-static struct channels plan_channels(enum source source, uint32_t code_bytes, double budget)
+static struct channels plan_channels(enum source source, struct program_sizes sizes)
 {
+    uint32_t code_bytes = sizes.code_bytes ?: 24 << 20;
+    double budget = sizes.budget > 0 ? sizes.budget : 0.5;
     uint32_t slot_count = 1;
     size_t bytes_per_slot = sizeof(struct index_slot) + OPS_PER_SLOT * sizeof(struct uop);
     while (source == SOURCE_RUNAHEAD && (size_t)2 * slot_count * bytes_per_slot <= code_bytes)
         slot_count *= 2;
     size_t op_bytes = code_bytes - slot_count * sizeof(struct index_slot);
     uint32_t cpu_count = (uint32_t)MAX(1, libbpf_num_possible_cpus());
-    uint32_t machine_count = programs_machine_count(budget, (uint32_t)get_nprocs(), cpu_count);
+    uint32_t machine_count =
+        sizes.machine_for_each_cpu
+            ? cpu_count
+            : programs_machine_count(budget, (uint32_t)get_nprocs(), cpu_count);
     uint32_t own_ops = slot_count > 1 ? machine_count * OWN_OPS : 0;
     return (struct channels){
         .source = source,
@@ -87,7 +88,7 @@ static struct error *fix_settings(struct bpf_object *object, const struct channe
 }
 
 static struct error *load_with_maps(struct bpf_object *object, struct channels *channels,
-                                    struct program_sizes sizes)
+                                    struct program_sizes sizes, const char *log)
 {
     uint32_t ring_bytes = sizes.ring_bytes ?: 4 << 20;
     const struct {
@@ -110,37 +111,68 @@ static struct error *load_with_maps(struct bpf_object *object, struct channels *
         bpf_map__set_max_entries(bpf_object__find_map_by_name(object, maps[i].name),
                                  maps[i].entries);
     int failure = bpf_object__load(object);
-    if (failure == -EPERM)
-        return sampling_refusal(EPERM, "load the BPF programs");
     if (failure)
-        return error_cure(error_new("the kernel refused the BPF programs: %s", strerror(-failure)),
-                          "sprofd needs a kernel with BTF; run-ahead needs 5.17 or later. "
-                          "SPROFD_DEBUG=1 shows the kernel's reasons.");
+        return load_refusal(-failure, log);
     for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
         *maps[i].fd = bpf_object__find_map_fd_by_name(object, maps[i].name);
+    return NULL;
+}
+
+static struct error *run_once(const struct bpf_program *program, uint32_t *result)
+{
+    struct bpf_test_run_opts run = {.sz = sizeof run};
+    if (bpf_prog_test_run_opts(bpf_program__fd(program), &run))
+        return errno == ENOTSUPP ? old_kernel_refusal() : sampling_refusal(errno, "run BPF");
+    *result = run.retval;
+    return NULL;
+}
+
+/* See bpf/page_reads.h. */
+static struct error *find_direct_map(const struct programs *programs,
+                                     const struct bpf_program *finder)
+{
+    uint64_t word = (uint64_t)arc4random() << 32 | arc4random();
+    programs->arrays.controls->identify_address = (uintptr_t)&word;
+    for (uint32_t goes_on = true; goes_on;)
+        TRY(run_once(finder, &goes_on));
     return NULL;
 }
 
 struct error *programs_load(struct programs *programs, const void *image, size_t size,
                             const char *name, enum source source, struct program_sizes sizes)
 {
-    if (!getenv("SPROFD_DEBUG"))
+    bool is_debugging = getenv("SPROFD_DEBUG");
+    if (!is_debugging)
         libbpf_set_print(NULL);
-    struct bpf_object_open_opts options = {.sz = sizeof options, .object_name = "sprofd"};
-    if (!(programs->object = bpf_object__open_mem(image, size, &options)))
+    auto_free char *log = memory_new(LOG_BYTES, 1);
+    struct bpf_object_open_opts options;
+    memset(&options, 0, sizeof options); /* libbpf checks the padding too */
+    options.sz = sizeof options;
+    options.object_name = "sprofd";
+    if (!is_debugging) {
+        options.kernel_log_buf = log;
+        options.kernel_log_size = LOG_BYTES;
+    }
+    struct bpf_object *object = programs->object = bpf_object__open_mem(image, size, &options);
+    if (!object)
         return sampling_refusal(errno, "open the BPF programs");
-    struct bpf_program *tick = bpf_object__find_program_by_name(programs->object, name);
-    struct bpf_program *identify = bpf_object__find_program_by_name(programs->object, "identify");
-    for (struct bpf_program *each = NULL;
-         (each = bpf_object__next_program(programs->object, each));)
-        bpf_program__set_autoload(each, each == tick || each == identify);
+    struct bpf_program *tick = bpf_object__find_program_by_name(object, name);
+    struct bpf_program *identify = bpf_object__find_program_by_name(object, "identify");
+    struct bpf_program *finder = source == SOURCE_RUNAHEAD
+                                     ? bpf_object__find_program_by_name(object, "find_direct_map")
+                                     : NULL;
+    for (struct bpf_program *each = NULL; (each = bpf_object__next_program(object, each));) {
+        bpf_program__set_autoload(each, each == tick || each == identify || each == finder);
+        bpf_program__set_log_level(each, is_debugging ? 0 : LOG_STATISTICS);
+    }
 
-    struct channels channels =
-        plan_channels(source, sizes.code_bytes ?: 24 << 20, sizes.budget > 0 ? sizes.budget : 0.5);
-    TRY(load_with_maps(programs->object, &channels, sizes));
+    struct channels channels = plan_channels(source, sizes);
+    TRY(load_with_maps(object, &channels, sizes, log));
+    TRY(run_once(identify, &(uint32_t){0})); /* Linux 5.8 and 5.9 load it, but cannot run it */
     programs->tick_fd = bpf_program__fd(tick);
     channels.fds[CHANNEL_IDENTIFY] = bpf_program__fd(identify);
-    return shared_arrays_map(&programs->arrays, &channels);
+    TRY(shared_arrays_map(&programs->arrays, &channels));
+    return finder ? find_direct_map(programs, finder) : NULL;
 }
 
 void programs_unload(struct programs *programs)

@@ -9,6 +9,8 @@ struct program_sizes {
     uint32_t ring_bytes; /* a power of two; 4 MiB */
     uint32_t max_files;  /* 4,096 */
     double budget;       /* the share of each CPU that ticks may take; a half */
+    bool machine_for_each_cpu;
+    bool is_portable; /* for tests: takes those programs, although the others may work */
 };
 
 struct programs {
@@ -17,8 +19,11 @@ struct programs {
     struct shared_arrays arrays;
 };
 
+/* The first is faster, and needs Linux 5.17 or so. See bpf/portable.bpf.c for the other. */
+enum program_build { PROGRAMS_CURRENT, PROGRAMS_PORTABLE };
+
 /* The programs built into sprofd, as an ELF image. */
-const void *programs_image(size_t *size);
+const void *programs_image(enum program_build build, size_t *size);
 
 /* How many ticks can run at once: a few more than twice the mean that the budget allows. Each takes
  * about 170 KiB. */
@@ -31,6 +36,3 @@ MUST_CHECK struct error *programs_load(struct programs *programs, const void *im
 
 /* Accepts zeroed programs, and those that failed to load. */
 void programs_unload(struct programs *programs);
-
-/* An error for a refused system call, with the cure if the cause is a lack of privilege. */
-MUST_CHECK NEVER_NULL struct error *sampling_refusal(int code, const char *what);

@@ -4,11 +4,14 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "collect/branch_counters.h"
+#include "collect/refusal.h"
 #include "collect/trial.h"
 
 struct watch {
     int fd;
     int cpu; /* -1 for a thread */
+    struct trigger trigger;
 };
 
 struct sampler {
@@ -64,6 +67,21 @@ uint64_t sampler_interrupt_ns(const struct sampler *sampler)
     return sampler->source.interrupt_ns;
 }
 
+enum thread_guard sampler_thread_guard(const struct sampler *sampler)
+{
+    if (!sampler->source.programs.arrays.controls->guards_reads)
+        return GUARD_NONE;
+    return sampler->source.build == PROGRAMS_PORTABLE ? GUARD_PAGE_TABLES : GUARD_LOCK;
+}
+
+uint64_t sampler_watched_ns(const struct sampler *sampler)
+{
+    uint64_t watched_ns = 0;
+    vector_for_each (watch, &sampler->watches)
+        watched_ns += event_running_ns(watch->fd);
+    return watched_ns;
+}
+
 static void set_timers(struct sampler *sampler, uint64_t timer_ns, bool in_bursts)
 {
     volatile struct controls *controls = sampler->source.programs.arrays.controls;
@@ -71,7 +89,7 @@ static void set_timers(struct sampler *sampler, uint64_t timer_ns, bool in_burst
         return;
     controls->timer_ns = MAX(timer_ns, shortest_period_ns());
     vector_for_each (watch, &sampler->watches) {
-        event_set_period(watch->fd, sampler->source.trigger, controls->timer_ns);
+        event_set_period(watch->fd, watch->trigger, controls->timer_ns);
         if (in_bursts != controls->in_bursts)
             event_pause(watch->fd, in_bursts);
     }
@@ -125,18 +143,24 @@ void sampler_end_burst(struct sampler *sampler, int cpu)
     pause_cpu(sampler, cpu, true);
 }
 
-/* 0, or an errno value. */
+/* 0, or an errno value. A thread gets an event for each kind of core, and a CPU takes only its own.
+ */
 static int add_watch(struct sampler *sampler, struct event_target target)
 {
-    target.starts_paused = sampler->source.programs.arrays.controls->in_bursts;
-    int fd = event_open(sampler->source.trigger, target,
-                        sampler->source.programs.arrays.controls->timer_ns,
-                        sampler->source.programs.tick_fd);
-    if (fd < 0)
-        return errno;
-    vector_push(&sampler->watches, {fd, target.thread < 0 ? target.cpu : -1});
+    const struct working_source *source = &sampler->source;
+    volatile struct controls *controls = source->programs.arrays.controls;
+    target.starts_paused = controls->in_bursts;
+    size_t watches = sampler->watches.count;
+    for (size_t i = 0; i < source->triggers.count; i++) {
+        struct trigger trigger = source->triggers.items[i];
+        int fd = event_open(trigger, target, controls->timer_ns, source->programs.tick_fd);
+        if (fd >= 0)
+            vector_push(&sampler->watches, {fd, target.thread < 0 ? target.cpu : -1, trigger});
+        else if (errno != ENOENT || target.thread >= 0)
+            return errno;
+    }
     sampler->watches_threads |= target.thread >= 0;
-    return 0;
+    return sampler->watches.count > watches ? 0 : ENOENT;
 }
 
 /* Even the interrupts of skipped ticks would delay such a thread. */
@@ -228,6 +252,8 @@ struct error *sampler_watch_cpu(struct sampler *sampler, int cpu, int cgroup_fd)
     sampler_leave_cpu(sampler, cpu);
     if (CPU_ISSET((size_t)cpu, &sampler->avoided_cpus))
         return NULL;
+    if (sampler_channels(sampler)->source == SOURCE_HARDWARE) /* the settings may have changed */
+        TRY(check_interrupt_allowance(KERNEL_SETTINGS, sampler->source.interrupt_ns));
     int code = add_watch(sampler, (struct event_target){-1, .cpu = cpu, .cgroup_fd = cgroup_fd});
     return code ? error_prefix(sampling_refusal(code, "sample it"), "CPU %d", cpu) : NULL;
 }

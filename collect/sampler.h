@@ -30,6 +30,14 @@ const struct channels *sampler_channels(const struct sampler *sampler);
 /* What one interrupt took from the calling thread, when the source was tried. */
 uint64_t sampler_interrupt_ns(const struct sampler *sampler);
 
+/* How run-ahead reads the memory of a process with threads. With none, that gets timer samples. */
+enum thread_guard { GUARD_NONE, GUARD_LOCK, GUARD_PAGE_TABLES };
+
+enum thread_guard sampler_thread_guard(const struct sampler *sampler);
+
+/* For how long the watches have been counting, in all. */
+uint64_t sampler_watched_ns(const struct sampler *sampler);
+
 /* Sets the CPU time between traces; call it before watching anything. Where threads are watched,
  * their timers keep the first period, and a longer one is reached by skipping ticks. */
 void sampler_set_period(struct sampler *sampler, uint64_t period_ns);

@@ -70,10 +70,12 @@ sigset_t block_ending_signals(void)
 
 static void review(struct session *session, uint64_t elapsed_ns, uint64_t duration_ns)
 {
-    const struct statistics *statistics = collector_statistics(session->collector);
-    sampler_set_period(session->sampler, governor_update(&session->governor, statistics, 0));
+    struct statistics statistics = *collector_statistics(session->collector);
+    if (session->governor.counts_branches)
+        statistics.watched_ns = sampler_watched_ns(session->sampler);
+    sampler_set_period(session->sampler, governor_update(&session->governor, &statistics, 0));
     if (session->settings.show_progress)
-        session->settings.show_progress(statistics, elapsed_ns, duration_ns);
+        session->settings.show_progress(&statistics, elapsed_ns, duration_ns);
 }
 
 enum { WAKE_COLLECTOR, WAKE_EXIT, WAKE_SIGNAL, WAKE_COUNT };

@@ -10,6 +10,7 @@ struct statistics {
     uint64_t locked_ticks; /* those that caused a second interrupt */
     uint64_t traces, branches, instructions;
     uint64_t cpu_ns;       /* that the traces stand for */
+    uint64_t watched_ns;   /* the threads' true CPU time, where ticks do not tell it; else 0 */
     uint64_t period_ns;    /* between traces, now */
     uint64_t timer_ns;     /* between ticks, now */
     uint64_t tick_ns;      /* spent in the kernel programs */

@@ -22,6 +22,7 @@ struct group {
     struct group_key {
         struct owner owner;
         uint64_t period_ns;
+        uint64_t source;
     } key;
     struct steps steps;
     struct table traces; /* of struct file_traces */
@@ -74,9 +75,10 @@ static size_t entries_of(const struct group *group)
     return group->steps.by_locations.count + group->traces.count;
 }
 
-static struct group *group_of(struct tally *tally, const struct owner *owner, uint64_t period_ns)
+static struct group *group_of(struct tally *tally, const struct owner *owner, uint64_t period_ns,
+                              enum source source)
 {
-    struct group_key key = {.period_ns = period_ns};
+    struct group_key key = {.period_ns = period_ns, .source = source};
     if (!tally->merges_owners)
         key.owner = *owner;
     bool added = false;
@@ -100,13 +102,14 @@ void tally_add_outside(struct tally *tally, const struct outside_tick *tick)
     enum outside place = tick->place == DROP_KERNEL ? OUTSIDE_KERNEL
                          : tick->place == DROP_VDSO ? OUTSIDE_VDSO
                                                     : OUTSIDE_GENERATED;
-    add_tick(&group_of(tally, &tick->owner, tick->period_ns)->outside[place],
+    add_tick(&group_of(tally, &tick->owner, tick->period_ns, tally->source)->outside[place],
              tick->period_ns - tick->shortfall_ns);
 }
 
 void tally_add(struct tally *tally, const struct code_files *files, const struct trace *trace)
 {
-    struct group *group = group_of(tally, &trace->owner, trace->period_ns);
+    enum source source = trace->kind == RECORD_TIMER_SAMPLE ? SOURCE_IP : tally->source;
+    struct group *group = group_of(tally, &trace->owner, trace->period_ns, source);
     size_t entries = entries_of(group);
     uint32_t return_offsets[MAX_BRANCHES + 1];
     callers_find(&tally->callers, files, trace, return_offsets);
@@ -117,7 +120,7 @@ void tally_add(struct tally *tally, const struct code_files *files, const struct
                          branch->kind == BRANCH_RETURN);
     }
     /* Hardware records lead up to the sample; the others follow it. */
-    uint32_t file = location_file(tally->source == SOURCE_HARDWARE ? walk.start : trace->start);
+    uint32_t file = location_file(source == SOURCE_HARDWARE ? walk.start : trace->start);
     if (file)
         add_tick(&((struct file_traces *)table_insert(&group->traces, &file, NULL))->ticks,
                  trace->period_ns - trace->shortfall_ns);
@@ -128,7 +131,7 @@ void tally_add(struct tally *tally, const struct code_files *files, const struct
 struct drain {
     struct tally *tally;
     struct code_files *files;
-    uint64_t period_ns;
+    const struct group_key *key;
     struct table by_file;
 };
 
@@ -142,7 +145,7 @@ static struct file_counts *counts_of(struct drain *drain, uint32_t number)
         entry->file = file;
         entry->counts =
             (struct counts){.build_id = file->identity, .path = string_copy(file->elf->path)};
-        counts_part(&entry->counts, drain->tally->source, drain->period_ns);
+        counts_part(&entry->counts, (enum source)drain->key->source, drain->key->period_ns);
     }
     return entry;
 }
@@ -204,8 +207,7 @@ void tally_drain(struct tally *tally, struct code_files *files, counts_receiver 
                  void *context)
 {
     table_for_each (struct group, group, &tally->groups) {
-        struct drain drain = {tally, files, group->key.period_ns,
-                              TABLE_OF(struct file_counts, number)};
+        struct drain drain = {tally, files, &group->key, TABLE_OF(struct file_counts, number)};
         table_for_each (const struct file_traces, traces, &group->traces)
             count_traces(&drain, &group->steps, traces);
         steps_count(&group->steps, &(struct step_resolver){resolve, drop_range, &drain});

@@ -7,7 +7,8 @@
 
 struct working_source {
     struct programs programs;
-    enum trigger trigger;
+    struct triggers triggers;
+    enum program_build build;
     uint64_t interrupt_ns; /* what one interrupt took from the thread */
 };
 

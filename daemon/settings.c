@@ -226,7 +226,7 @@ const struct setting setting_table[] = {
     {"store", "flush", "1m", parse_flush, FIELD(flush_ns),
      "How often counts go to disk, and so how much a crash can lose."},
     {"sampling", "source", "auto", parse_source, FIELD(source),
-     "hardware, runahead or ip; auto takes the first of these that works."},
+     "runahead, hardware or ip; auto takes the first of these that works."},
     {"sampling", "realtime", "no", parse_switch, FIELD(realtime),
      "Whether to sample real-time tasks and isolated CPUs too."},
     {"services", "include", "", parse_patterns, FIELD(include),

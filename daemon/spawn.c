@@ -1,9 +1,9 @@
 #include "daemon/spawn.h"
 
+#include <bpf/bpf.h>
 #include <errno.h>
 #include <grp.h>
 #include <limits.h>
-#include <linux/bpf.h>
 #include <seccomp.h>
 #include <signal.h>
 #include <string.h>
@@ -62,20 +62,49 @@ void spawn_limit_life(unsigned seconds)
     alarm(seconds);
 }
 
-struct error *spawn_drop_privileges(uid_t uid, gid_t gid)
+static struct error *drop_privileges(uid_t uid, gid_t gid, bool keeps_bpf)
 {
     pid_t parent = getppid();
+    prctl(PR_SET_KEEPCAPS, keeps_bpf);
     /* A container may withhold the right to change users, or have no other user. */
     if (!geteuid() && (setgroups(0, NULL) || setgid(gid) || setuid(uid)) && errno != EPERM &&
         errno != EINVAL)
         return error_system(errno, "cannot become user %u", uid);
-    cap_t none = cap_init();
+    cap_t kept = cap_from_text(keeps_bpf ? "cap_bpf=ep" : "=");
     int failed =
-        cap_set_proc(none) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_DUMPABLE, 0);
+        cap_set_proc(kept) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_DUMPABLE, 0);
     int code = errno;
-    cap_free(none);
+    cap_free(kept);
     end_with(parent); /* changing users has cleared it */
     return failed ? error_system(code, "cannot give up privileges") : NULL;
+}
+
+struct error *spawn_drop_privileges(uid_t uid, gid_t gid)
+{
+    return drop_privileges(uid, gid, false);
+}
+
+/* Before Linux 5.19, kernel.unprivileged_bpf_disabled also covers descriptors that one has. */
+static bool bpf_needs_capability(int map_fd)
+{
+    cap_t own = cap_get_proc(), without = cap_dup(own);
+    cap_clear_flag(without, CAP_EFFECTIVE);
+    struct bpf_map_info info = {0};
+    bool needs = !cap_set_proc(without) &&
+                 bpf_obj_get_info_by_fd(map_fd, &info, &(uint32_t){sizeof info}) == -EPERM;
+    cap_set_proc(own);
+    cap_free(own);
+    cap_free(without);
+    return needs;
+}
+
+struct error *spawn_drop_privileges_but_bpf(uid_t uid, gid_t gid, int map_fd)
+{
+    if (!bpf_needs_capability(map_fd))
+        return drop_privileges(uid, gid, false);
+    return error_cure(
+        error_prefix(drop_privileges(uid, gid, true), "on this kernel, the worker needs CAP_BPF"),
+        "Give the daemon CAP_BPF.");
 }
 
 static const int harmless_calls[] = {

@@ -20,6 +20,10 @@ void spawn_limit_life(unsigned seconds);
 /* Gives up every capability, for good. Root also becomes `uid` and `gid`, where it may. */
 MUST_CHECK struct error *spawn_drop_privileges(uid_t uid, gid_t gid);
 
+/* The same, but it keeps CAP_BPF where the map could not be used without. spawn_confine then leaves
+ * that good for nothing else. */
+MUST_CHECK struct error *spawn_drop_privileges_but_bpf(uid_t uid, gid_t gid, int map_fd);
+
 /* Leaves the process able to compute and to use the descriptors that it has or is sent, and no
  * more: it can open no file, socket or program, signal no process, and allocate only so much. */
 MUST_CHECK struct error *spawn_confine(uint64_t memory_bytes);

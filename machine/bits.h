@@ -8,9 +8,13 @@
 #ifdef __bpf__
 /* The verifier checks a global function once, whatever calls it, but trusts no pointer to it.
  * Linux 6.1 allows 8 nested calls with 512 bytes of stack in all. */
-#define FUNCTION __attribute__((noinline))
+#define SCALAR_FUNCTION __attribute__((noinline))
 #else
-#define FUNCTION static __attribute__((unused))
+#define SCALAR_FUNCTION static __attribute__((unused))
+#endif
+/* One that takes pointers. Each is also listed in bpf/portable.bpf.c. */
+#ifndef FUNCTION
+#define FUNCTION SCALAR_FUNCTION
 #endif
 #define INLINE static inline __attribute__((always_inline, unused))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)

@@ -39,7 +39,7 @@ INLINE void run_compare_if(struct machine *m, const struct uop *u)
 }
 
 /* The first, third and so on of a's elements, and then those of b. They have at most 32 bits. */
-FUNCTION uint64_t even_elements(uint64_t a, uint64_t b, uint64_t slack)
+SCALAR_FUNCTION uint64_t even_elements(uint64_t a, uint64_t b, uint64_t slack)
 {
     const uint64_t even_bytes = 0x00ff00ff00ff00ff, even_halves = 0x0000ffff0000ffff;
     if (slack >= 56) {

@@ -109,10 +109,11 @@ INLINE uint8_t *bucket_of(struct machine *m, uint64_t address)
 }
 
 /* Marks as unknown whatever part of a line lies between two addresses. */
-FUNCTION int forget_in_line(struct line *line, uint64_t start, uint64_t end)
+FUNCTION int forget_in_line(struct machine *m, uint64_t number, uint64_t start, uint64_t end)
 {
-    if (!line)
+    if (!m)
         return 0;
+    struct line *line = &ELEMENT(m->lines, number);
     KEEP_LOOP
     for (uint64_t i = 0; i < LINE_BYTES / 64; i++) {
         uint64_t at = line_address(line->tag) + 64 * i, bytes = UINT64_MAX;
@@ -134,7 +135,8 @@ FUNCTION int refresh_line(struct machine *m, uint64_t number)
     if (!m)
         return 0;
     struct line *line = &ELEMENT(m->lines, number);
-    uint64_t failed = host_read(m->scratch, LINE_BYTES, line_address(line->tag)) ? UINT64_MAX : 0;
+    uint64_t failed =
+        host_read(m, m->scratch, LINE_BYTES, line_address(line->tag)) ? UINT64_MAX : 0;
     for (uint64_t i = 0; i < LINE_BYTES / 8; i++) {
         loose_word *word = (loose_word *)&line->bytes[8 * i];
         uint64_t kept = spread_bytes(line->written[i / 8] >> 8 * (i % 8));
@@ -150,7 +152,7 @@ FUNCTION int refresh_line(struct machine *m, uint64_t number)
 INLINE long read_timed(struct machine *m, struct line *line, uint64_t address)
 {
     uint64_t began_ns = host_time_ns();
-    long failure = host_read(line->bytes, LINE_BYTES, address);
+    long failure = host_read(m, line->bytes, LINE_BYTES, address);
     uint64_t took_ns = host_time_ns() - began_ns;
     if (took_ns < m->quickest_read_ns)
         m->quickest_read_ns = took_ns;
@@ -176,15 +178,15 @@ INLINE uint64_t add_line(struct machine *m, uint64_t address)
     line->tag = address | m->fences;
     line->next = *bucket;
     *bucket = (uint8_t)number;
-    long failure =
-        region->file ? host_read(line->bytes, LINE_BYTES, address) : read_timed(m, line, address);
+    long failure = region->file ? host_read(m, line->bytes, LINE_BYTES, address)
+                                : read_timed(m, line, address);
     uint64_t failed = failure ? UINT64_MAX : 0;
     for (uint64_t i = 0; i < LINE_BYTES / 64; i++) {
         line->unknown[i] = failed;
         line->written[i] = 0;
     }
     for (uint32_t i = 0; i < FORGOTTEN_COUNT && i < m->forgotten_used; i++)
-        forget_in_line(line, m->forgotten[i].start, m->forgotten[i].end);
+        forget_in_line(m, number, m->forgotten[i].start, m->forgotten[i].end);
     return number;
 }
 
@@ -314,7 +316,7 @@ FUNCTION int forget_memory(struct machine *m, uint64_t start, uint64_t end)
     ELEMENT(m->forgotten, used).end = end;
     KEEP_LOOP
     for (uint32_t i = 1; i < LINE_COUNT && i < m->lines_used; i++)
-        forget_in_line(&m->lines[i], start, end);
+        forget_in_line(m, i, start, end);
     return 0;
 }
 

@@ -67,8 +67,8 @@ FUNCTION int write_real(struct machine *m, const struct uop *u, uint64_t negativ
 }
 
 /* The double next to `mantissa` * 2^`exponent`. `inexact` says that bits were lost already. */
-FUNCTION uint64_t pack_double(uint64_t mantissa, int64_t exponent, uint64_t inexact,
-                              uint64_t round_up)
+SCALAR_FUNCTION uint64_t pack_double(uint64_t mantissa, int64_t exponent, uint64_t inexact,
+                                     uint64_t round_up)
 {
     if (!mantissa)
         return 0;
@@ -82,7 +82,7 @@ FUNCTION uint64_t pack_double(uint64_t mantissa, int64_t exponent, uint64_t inex
 }
 
 /* Arithmetic on finite magnitudes. For subtraction, a is at least b. */
-FUNCTION uint64_t compute_double(uint64_t op, uint64_t a, uint64_t b, uint64_t round_up)
+SCALAR_FUNCTION uint64_t compute_double(uint64_t op, uint64_t a, uint64_t b, uint64_t round_up)
 {
     if (op == OP_REAL_ADD && a < b) {
         uint64_t smaller = a;

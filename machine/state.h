@@ -16,7 +16,7 @@ enum {
     REGION_COUNT = 32,
     TARGET_COUNT = 1024,
     FORGOTTEN_COUNT = 4,
-    HOST_WORDS = 16,
+    HOST_WORDS = 24,
 };
 
 enum {
@@ -102,8 +102,8 @@ struct machine {
     struct target targets[TARGET_COUNT];
 };
 
-/* Zero on success. */
-INLINE long host_read(void *bytes, uint32_t size, uint64_t runtime_address);
+/* Zero on success. The bytes lie within one page. */
+INLINE long host_read(struct machine *m, void *bytes, uint32_t size, uint64_t runtime_address);
 
 INLINE const struct code_index *host_index(void);
 

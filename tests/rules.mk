@@ -32,6 +32,7 @@ $(BUILD)/tests/subjects/base_mover: tests/subjects/moved_base.c
 $(BUILD)/tests/subjects/base_mover.so: tests/subjects/base_mover.c tests/subjects/moved_base.c
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) -O2 -shared -fPIC $< -o $@
+test-system-x86: $(BUILD)/tests/unit/live_test
 $(BUILD)/tests/unit/live_test: | $(SUBJECTS) $(BUILD)/tests/subjects/base_mover.so
 
 # The pages are tested in Debian's Chromium, and in Firefox, for which Debian has no driver.

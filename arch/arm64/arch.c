@@ -28,6 +28,7 @@ const struct arch arm64_arch = {
     .return_address_offset = arm64_return_address_offset,
     .may_move_thread_base = arm64_may_move_thread_base,
     .programs_set_thread_base = true,
+    .reorders_memory = true,
     .vdso_prefix = "__kernel_",
     .read_cpu_constants = read_cpu_constants,
 };

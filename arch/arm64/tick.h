@@ -19,8 +19,8 @@ struct task_struct___arm64 {
  * CPU may report later, to the process. Where either bit means something else, as a protection key,
  * leaving the mapping unread loses little. */
 #define ARCH_UNREADABLE_MAPPING (UINT64_C(1) << 32 | UINT64_C(1) << 36)
-
-enum { ARCH_REORDERS_MEMORY = true, ARCH_PROGRAMS_SET_THREAD_BASE = true };
+#define ARCH_REORDERS_MEMORY true
+#define ARCH_PROGRAMS_SET_THREAD_BASE true
 
 INLINE uint64_t arch_program_counter(tick_registers *registers)
 {

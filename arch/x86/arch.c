@@ -2,23 +2,13 @@
 
 #include <elf.h>
 
+#include "arch/x86/branch_event.h"
 #include "arch/x86/extensions.h"
 #include "arch/x86/flow.h"
 #include "arch/x86/frame.h"
 #include "arch/x86/retpoline.h"
 #include "arch/x86/thread_base.h"
 #include "arch/x86/translate.h"
-
-/* AMD's BRS accepts no other event. */
-static uint64_t taken_branch_event(void)
-{
-#ifdef __x86_64__
-    enum { RETIRED_TAKEN_BRANCHES = 0xc4 };
-    if (__builtin_cpu_is("amd"))
-        return RETIRED_TAKEN_BRANCHES;
-#endif
-    return 0;
-}
 
 const struct arch x86_arch = {
     .elf_machine = EM_X86_64,
@@ -31,5 +21,5 @@ const struct arch x86_arch = {
     .is_branch_thunk = x86_is_retpoline,
     .thunk_prefixes = {"__llvm_retpoline_", "__x86_indirect_thunk", "__x86_return_thunk"},
     .vdso_prefix = "__vdso_",
-    .taken_branch_event = taken_branch_event,
+    .taken_branch_event = x86_native_taken_branch_event,
 };

@@ -4,8 +4,8 @@
 #include "arch/x86/instruction_set.h"
 
 #define ARCH_UNREADABLE_MAPPING 0
-
-enum { ARCH_REORDERS_MEMORY = false, ARCH_PROGRAMS_SET_THREAD_BASE = false };
+#define ARCH_REORDERS_MEMORY false
+#define ARCH_PROGRAMS_SET_THREAD_BASE false
 
 enum { X86_DIRECTION_FLAG = 0x400, X86_USER_CODE_SEGMENT = 0x33, X86_TLS_SEGMENTS = 3 };
 
@@ -23,10 +23,14 @@ struct thread_struct {
 
 struct mm_context___x86 {
     struct ldt_struct *ldt;
+    struct {
+        int64_t counter;
+    } tlb_gen;
 };
 
 struct mm_struct___x86 {
     struct mm_context___x86 context;
+    void *pgd;
 };
 
 struct task_struct___x86 {
@@ -74,9 +78,11 @@ INLINE uint64_t arch_saved_thread_base(const struct task_struct *task)
     const struct task_struct___x86 *own = (const void *)task;
     uint64_t segments[X86_TLS_SEGMENTS];
     bpf_core_read(segments, sizeof segments, &own->thread.tls_array);
-    const struct mm_struct___x86 *mm = own->mm;
+    const struct mm_struct___x86 *mm = TASK_FIELD(own, mm);
     if (segments[0] | segments[1] | segments[2] ||
-        (bpf_core_field_exists(mm->context.ldt) && mm->context.ldt))
+        (bpf_core_field_exists(mm->context.ldt) && TASK_FIELD(mm, context.ldt)))
         return 0;
-    return own->thread.fsbase;
+    return TASK_FIELD(own, thread.fsbase);
 }
+
+#include "arch/x86/page_tables.h"

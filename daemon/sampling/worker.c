@@ -196,7 +196,7 @@ struct error *worker_run(const struct worker_start *start)
     worker.labeller.excluded_traces = start->status->excluded_traces;
     TRY(boot_id_read(&worker.boot));
     worker.batch_start = moment_now(&worker.boot);
-    TRY(spawn_drop_privileges(NOBODY, NOBODY));
+    TRY(spawn_drop_privileges_but_bpf(NOBODY, NOBODY, start->channels.fds[CHANNEL_FILES]));
     TRY(spawn_confine(MEMORY_LIMIT_FACTOR * start->settings.memory_bytes));
 
     sd_event *loop = NULL;

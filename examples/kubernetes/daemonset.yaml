@@ -48,7 +48,7 @@ spec:
             allowPrivilegeEscalation: true # Kubernetes demands it with SYS_ADMIN
             capabilities:
               drop: [ALL]
-              add: [SYS_ADMIN, SYS_PTRACE, DAC_READ_SEARCH, SETUID, SETGID, KILL]
+              add: [SYS_ADMIN, SYS_PTRACE, DAC_READ_SEARCH, BPF, SYS_RESOURCE, SETUID, SETGID, KILL]
             seccompProfile: {type: Unconfined}
             appArmorProfile: {type: Unconfined}
           resources:

@@ -14,7 +14,7 @@ int replay_records(void *unused)
 {
     (void)unused;
     struct machine *m = first_machine();
-    return m ? send_hardware_records(m, (long)m->loaded, bpf_ktime_get_ns()) : 0;
+    return m ? send_hardware_records(m, (long)m->loaded, bpf_ktime_get_ns(), UINT64_MAX) : 0;
 }
 
 SEC("raw_tp")

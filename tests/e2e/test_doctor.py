@@ -1,8 +1,10 @@
 import json
 import os
+import re
 
+import pytest
 from daemons import ALICE, Daemon, needs_cgroups, program
-from support import build, needs_root, run, sprofd
+from support import SPROFD, build, needs_root, run, sprofd
 
 
 def findings(result):
@@ -45,3 +47,26 @@ def test_a_user_without_privilege_fails_unless_a_daemon_samples_for_them():
         found = findings(daemon.start().sprofd("doctor", "--json", uid=ALICE))
         assert found["privileges"]["result"] == "warning" and found["daemon"]["result"] == "ok"
         assert found["source"]["detail"].startswith(daemon.status()["source"])
+
+
+@needs_root
+@pytest.mark.parametrize("source", ["runahead", "ip"])
+def test_the_self_test_finds_the_known_counts(tmp_path, source):
+    result = doctor(tmp_path, "--json", "--self-test", "--source", source, "--duration", "3s")
+    detail = findings(result)["self-test"]["detail"]
+    shares = re.search(rf"{source} samples give (\S+), (\S+) and (\S+)% for a true 57.1, 28.6 and 14.3%, and 0 ",
+                       detail)
+    assert [float(share) for share in shares.groups()] == pytest.approx([57.1, 28.6, 14.3], abs=6)
+    if source == "runahead":
+        assert result.returncode == 0, detail
+
+
+@needs_root
+@pytest.mark.parametrize("wrapper, cause", [
+    (["setpriv", "--bounding-set=-sys_admin,-perfmon"], "lacks CAP_SYS_ADMIN"),
+    (["unshare", "--map-root-user"], "in a user namespace"),
+    (["unshare", "-m", "sh", "-c", 'mount -t tmpfs none /sys/kernel/btf && exec "$0" "$@"'], "/sys/kernel/btf"),
+])
+def test_each_refusal_names_its_own_cause(wrapper, cause):
+    found = findings(run(*wrapper, SPROFD, "doctor", "--json", status=1))
+    assert cause in found.get("privileges", found.get("source"))["detail"]

@@ -319,7 +319,7 @@ class TestBadInput:
     def test_no_privilege(self, shares, folder):
         copy = shutil.copy(SPROFD, folder)
         result = run(copy, "record", "-o", self.output, shares, ROUNDS, status=1, user=NOBODY)
-        assert "not permitted" in result.stderr and "sudo" in result.stderr
+        assert "lacks CAP_SYS_ADMIN" in result.stderr and "sudo" in result.stderr
         assert not result.stdout
 
     def test_no_such_process(self):
@@ -360,7 +360,7 @@ class TestBadInput:
         self.fails("record", "--binary", tmp_path / "cut", shares, ROUNDS, cause="truncated")
 
     def test_a_source_that_the_machine_lacks(self, shares):
-        if " hardware " in record(shares, ROUNDS)[1].stderr:
+        if not sprofd("doctor", "--source", "hardware", status=None).returncode:
             pytest.skip("this machine has a branch recorder")
         self.fails("record", "--source", "hardware", shares, ROUNDS, cause="source hardware")
 

@@ -47,8 +47,22 @@ static void swap_in(int guarded)
         map_guarded(hot);
 }
 
+/* Keeps the calling thread to the first or the last CPU that it may use. */
+static void keep_to_cpu(int is_last)
+{
+    cpu_set_t allowed;
+    int cpu = is_last ? CPU_SETSIZE - 1 : 0;
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    while (!CPU_ISSET(cpu, &allowed))
+        cpu += is_last ? -1 : 1;
+    CPU_ZERO(&allowed);
+    CPU_SET(cpu, &allowed);
+    sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 static void *keep_swapping(void *unused)
 {
+    keep_to_cpu(1); /* so that it swaps during the other thread's ticks */
     for (int guarded = 0;; guarded = !guarded) {
         swap_in(guarded);
         usleep(20);
@@ -78,6 +92,7 @@ int main(int count, char **arguments)
     int is_threaded = !strcmp(arguments[2], "thread");
     if (is_threaded)
         pthread_create(&thread, NULL, keep_swapping, NULL);
+    keep_to_cpu(0);
     for (int guarded = 0;; guarded = !guarded) {
         if (!is_threaded)
             swap_in(guarded);

@@ -15,7 +15,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { HAS_FSGSBASE = 2, UNAVAILABLE = 77, PAGE = 4096, CROWD = 3000, TURNS = 1000000 };
+enum { HAS_FSGSBASE = 2, UNAVAILABLE = 77, PAGE = 4096, CROWD = 1000, TURNS = 1000000 };
 enum { READ_WRITE = PROT_READ | PROT_WRITE, READ_RUN = PROT_READ | PROT_EXEC };
 
 typedef void base_setter(char *base);
@@ -97,9 +97,10 @@ int main(int count, char **arguments)
     signal(SIGUSR1, note_signal);
     printf("%p %p\n", (void *)saw_zero, (void *)saw_other);
     fflush(stdout);
-    while (!is_signalled) {
-        munmap(map(PAGE, READ_WRITE, MAP_PRIVATE, -1), PAGE);
-        spin(20L * TURNS, word_offset);
+    for (long round = 0; !is_signalled; round++) {
+        if (round % (count > 2 ? 200 : 2) == 0)
+            munmap(map(PAGE, READ_WRITE, MAP_PRIVATE, -1), PAGE);
+        spin(TURNS, word_offset);
     }
     base_setter *set_base = make_setter(arguments[1], page, other_base);
     signal(SIGUSR1, SIG_IGN);

@@ -14,6 +14,7 @@ struct machine {
     uint64_t tick_us, collecting_us; /* for each trace */
     uint64_t steady_us, flush_us;    /* each second, and each minute */
     uint64_t passed_percent;         /* of the ticks, for their program */
+    uint64_t branch_speed;           /* times the nominal one, where branches are counted */
 };
 
 struct simulation {
@@ -39,6 +40,11 @@ static double run_for(struct simulation *run, const struct machine *machine, int
         uint64_t period_ns = run->governor.period_ns;
         uint64_t timers = capacity_ns / (machine->cpus ? period_ns : run->statistics.timer_ns);
         uint64_t traces = capacity_ns / period_ns * machine->busy_percent / 100;
+        if (machine->branch_speed) {
+            timers *= machine->branch_speed;
+            traces *= machine->branch_speed;
+            run->statistics.watched_ns += capacity_ns;
+        }
         uint64_t spacing_ns = run->host.spacing_ns, passed = traces * machine->passed_percent / 100;
         traces -= passed;
         uint64_t further = 0;
@@ -80,6 +86,20 @@ TEST(a_threads_cost_settles_under_the_budget_and_near_it_if_its_timer_allows)
         double share = run_for(&run, &thread, 20);
         assert_true(share <= budget);
         assert_true(share > budget / 2 || run.governor.period_ns == run.statistics.timer_ns);
+    }
+}
+
+TEST(code_that_takes_branches_quickly_stays_within_the_budget)
+{
+    for (uint64_t cpus = 0; cpus <= 8; cpus += 8) {
+        for (uint64_t speed = 1; speed <= 6; speed++) {
+            const struct machine machine = {cpus, 100, 12, 5, .branch_speed = speed};
+            double budget = cpus ? HOST_BUDGET : 0.2;
+            struct simulation run = simulation_new(budget, SOURCE_HARDWARE);
+            run_for(&run, &machine, 300);
+            double share = run_for(&run, &machine, 300);
+            assert_true(share <= budget && share > budget / 4);
+        }
     }
 }
 
@@ -179,6 +199,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_threads_cost_settles_under_the_budget_and_near_it_if_its_timer_allows),
+        cmocka_unit_test(code_that_takes_branches_quickly_stays_within_the_budget),
         cmocka_unit_test(a_thread_gets_its_rate_back_once_its_code_is_translated),
         cmocka_unit_test(any_busy_machine_settles_within_the_budget_and_uses_most_of_it),
         cmocka_unit_test(a_quiet_machine_keeps_a_period_that_is_safe_when_it_gets_busy),

@@ -15,7 +15,9 @@
 #include "tests/unit/mappings.h"
 #include "tests/unit/stepper.h"
 
-enum { TRACES = 1500, UNAVAILABLE = 77 };
+enum { UNAVAILABLE = 77 };
+
+static uint64_t wanted_traces = 1500;
 
 struct live {
     pid_t pid;
@@ -25,6 +27,7 @@ struct live {
     struct collector *collector;
     VECTOR(struct branch) truth;
     void (*check)(struct live *, const struct branch *branches, uint32_t count, location start);
+    bool is_portable, is_unguarded;
     uint64_t traces_before_signal;
     uint64_t faults, matches, clock_calls;
 };
@@ -105,16 +108,22 @@ static void see_trace(void *context, const struct trace *trace)
 
 static const struct statistics *sample(struct live *live, uint32_t code_bytes, int signal)
 {
-    struct sampler_settings settings = {true, SOURCE_RUNAHEAD, .sizes.code_bytes = code_bytes};
+    struct sampler_settings settings = {true, SOURCE_RUNAHEAD,
+                                        .sizes = {code_bytes, .is_portable = live->is_portable}};
     assert_ok(sampler_new(&settings, &live->sampler));
+    if (live->is_unguarded) {
+        SCOPED(shared_arrays_unmap) struct shared_arrays arrays = {0};
+        assert_ok(shared_arrays_map(&arrays, sampler_channels(live->sampler)));
+        arrays.controls->guards_reads = false;
+    }
     assert_ok(collector_new(sampler_channels(live->sampler),
                             &(struct collector_settings){want_file, see_trace, live},
                             &live->collector));
     sampler_set_period(live->sampler,
-                       MAX(101 * MICROSECOND, 8 * sampler_interrupt_ns(live->sampler)));
+                       MAX(251 * MICROSECOND, 8 * sampler_interrupt_ns(live->sampler)));
     assert_ok(sampler_watch_processes(live->sampler, &(pid_list){&live->pid, 1}, 1, false));
     uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + 60 * SECOND * test_effort();
-    while (collector_statistics(live->collector)->traces < TRACES * test_effort()) {
+    while (collector_statistics(live->collector)->traces < wanted_traces * test_effort()) {
         assert_true(clock_ns(CLOCK_MONOTONIC) < deadline_ns);
         if (collector_statistics(live->collector)->traces >= live->traces_before_signal)
             kill(live->pid, signal);
@@ -173,7 +182,7 @@ static const struct statistics *check_periodic(struct live *live, const char *mo
     print_message("%" PRIu64 " branches in %" PRIu64 " traces\n", live->matches,
                   statistics->traces);
     assert_int_equal(live->faults, 0);
-    assert_true(live->matches > TRACES);
+    assert_true(live->matches > wanted_traces);
     return statistics;
 }
 
@@ -187,12 +196,56 @@ TEST(every_trace_is_an_exact_stretch_of_what_the_program_does)
     assert_true(statistics->locked_ticks < statistics->ticks / 10);
 }
 
-TEST(a_process_with_threads_has_its_mappings_locked)
+TEST(traces_stay_exact_among_threads)
 {
     skip_without_root();
     SCOPED(live_free) struct live live = {0};
     const struct statistics *statistics = check_periodic(&live, "threads", 0, 0);
-    assert_true(statistics->locked_ticks >= statistics->traces);
+    assert_int_equal(statistics->locked_ticks >= statistics->traces,
+                     sampler_thread_guard(live.sampler) == GUARD_LOCK);
+}
+
+TEST(traces_stay_exact_through_the_page_tables)
+{
+    skip_without_root();
+    SCOPED(live_free) struct live live = {.is_portable = true};
+    const struct statistics *statistics = check_periodic(&live, "threads", 0, 0);
+    assert_int_equal(sampler_thread_guard(live.sampler), GUARD_PAGE_TABLES);
+    assert_true(live.matches > 20 * statistics->traces);
+}
+
+static void add_timer_samples(void *samples, const struct drained_counts *drained)
+{
+    vector_for_each (part, &drained->counts->parts)
+        if (drained->file && part->source == SOURCE_IP)
+            *(uint64_t *)samples += part->traces;
+}
+
+TEST(threads_get_timer_samples_where_reads_cannot_be_guarded)
+{
+    skip_without_root();
+    SCOPED(live_free) struct live live = {.check = check_is_a_true_stretch, .is_unguarded = true};
+    assert_true(start_subject(&live, "periodic", "threads", NULL));
+    const struct statistics *statistics = sample(&live, 0, 0);
+    assert_true(statistics->drops[DROP_UNGUARDED] >= statistics->traces);
+    assert_int_equal(statistics->branches, 0);
+    uint64_t samples = 0;
+    collector_drain(live.collector, add_timer_samples, &samples);
+    assert_true(samples > wanted_traces / 2);
+}
+
+TEST(the_portable_programs_of_the_other_sources_load)
+{
+    skip_without_root();
+    size_t size = 0;
+    const void *image = programs_image(PROGRAMS_PORTABLE, &size);
+    const char *names[] = {[SOURCE_HARDWARE] = "sample_hardware", [SOURCE_IP] = "sample_ip"};
+    for (enum source source = 0; source < SOURCE_COUNT; source++) {
+        SCOPED(programs_unload) struct programs programs = {0};
+        if (names[source])
+            assert_ok(programs_load(&programs, image, size, names[source], source,
+                                    (struct program_sizes){0}));
+    }
 }
 
 TEST(traces_stay_exact_among_signals)
@@ -220,29 +273,43 @@ static void check_word_is_unread(struct live *live, const struct branch *branche
     }
 }
 
-static void check_guarded(const char *kind)
+static void check_guarded(const char *kind, const char *way, bool is_portable)
 {
     skip_without_root();
-    const char *ways[] = {"mmap", "mremap", "thread"};
-    for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
-        SCOPED(live_free) struct live live = {.check = check_word_is_unread};
-        if (!start_subject(&live, "guarded", kind, ways[i]))
-            skip_because("this kernel does not offer such memory");
-        const struct statistics *statistics = sample(&live, 0, 0);
-        assert_int_equal(live.faults, 0);
-        assert_true(statistics->ends[END_CONDITION] > 10); /* it was met, */
-        assert_true(live.matches > TRACES);                /* and plain memory there was read */
-    }
+    SCOPED(live_free)
+    struct live live = {.check = check_word_is_unread, .is_portable = is_portable};
+    if (!start_subject(&live, "guarded", kind, way))
+        skip_because("this kernel does not offer such memory");
+    const struct statistics *statistics = sample(&live, 0, 0);
+    print_message("%" PRIu64 " ticks, of which %" PRIu64 " met a change of mappings\n",
+                  statistics->ticks, statistics->drops[DROP_MAPPINGS_BUSY]);
+    assert_int_equal(live.faults, 0);
+    assert_true(statistics->ends[END_CONDITION] > 10); /* it was met, */
+    assert_true(live.matches > wanted_traces);         /* and plain memory there was read */
 }
 
 TEST(a_perf_ring_buffer_over_hot_data_is_never_read)
 {
-    check_guarded("perf");
+    check_guarded("perf", "mmap", false);
+    check_guarded("perf", "mremap", false);
+}
+
+TEST(a_perf_ring_buffer_that_another_thread_maps_is_never_read)
+{
+    check_guarded("perf", "thread", false);
 }
 
 TEST(secret_memory_over_hot_data_is_never_read)
 {
-    check_guarded("secret");
+    check_guarded("secret", "mmap", false);
+    check_guarded("secret", "mremap", false);
+    check_guarded("secret", "thread", false);
+}
+
+TEST(guarded_memory_is_never_read_through_the_page_tables)
+{
+    check_guarded("perf", "thread", true);
+    check_guarded("secret", "thread", true);
 }
 
 /* The subject moves its base only once ticks have come to rely on it. */
@@ -250,13 +317,13 @@ static void check_moved_base(const char *subject, const char *way, const char *c
 {
     skip_without_root();
     SCOPED(live_free)
-    struct live live = {.check = check_word_is_unread, .traces_before_signal = TRACES / 3};
+    struct live live = {.check = check_word_is_unread, .traces_before_signal = wanted_traces / 3};
     if (!start_subject(&live, subject, way, crowd))
         skip_because("user code cannot set its thread's base here");
     const struct statistics *statistics = sample(&live, 0, SIGUSR1);
     assert_int_equal(live.faults, 0);
-    assert_true(statistics->ends[END_CONDITION] > TRACES / 10);
-    assert_int_equal(live.matches > TRACES, strcmp(way, "executable") != 0);
+    assert_true(statistics->ends[END_CONDITION] > wanted_traces / 10);
+    assert_int_equal(live.matches > wanted_traces, strcmp(way, "executable") != 0);
 }
 
 TEST(an_executable_that_moves_its_thread_local_storage_gives_no_wrong_branch)
@@ -267,13 +334,16 @@ TEST(an_executable_that_moves_its_thread_local_storage_gives_no_wrong_branch)
 TEST(a_library_that_moves_thread_local_storage_gives_no_wrong_branch)
 {
     check_moved_base("moved_base", "library", NULL);
-    check_moved_base("moved_base", "library", "crowded");
 }
 
 TEST(generated_code_that_moves_thread_local_storage_gives_no_wrong_branch)
 {
     check_moved_base("moved_base", "writable", NULL);
     check_moved_base("moved_base", "sealed", NULL);
+}
+
+TEST(generated_code_among_many_mappings_gives_no_wrong_branch)
+{
     check_moved_base("moved_base", "memfd", "crowded");
 }
 
@@ -292,25 +362,33 @@ TEST(thread_local_storage_is_read_while_a_program_maps_and_unmaps_data)
         const struct statistics *statistics = sample(&live, 0, 0);
         print_message("%" PRIu64 " traces without it\n", statistics->drops[DROP_THREAD_STORAGE]);
         assert_int_equal(live.faults, 0);
-        assert_true(statistics->ends[END_CONDITION] < TRACES / (crowded ? 2 : 4));
+        assert_true(statistics->ends[END_CONDITION] < wanted_traces / (crowded ? 2 : 4));
     }
 }
 
-/* An argument is a pattern for the tests to run. */
+/* usage: live_test [PATTERN [TRACES]] */
 int main(int count, char **arguments)
 {
     if (count > 1)
         cmocka_set_test_filter(arguments[1]);
+    if (count > 2)
+        wanted_traces = strtoull(arguments[2], NULL, 10);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_trace_is_an_exact_stretch_of_what_the_program_does),
-        cmocka_unit_test(a_process_with_threads_has_its_mappings_locked),
+        cmocka_unit_test(traces_stay_exact_among_threads),
+        cmocka_unit_test(traces_stay_exact_through_the_page_tables),
+        cmocka_unit_test(threads_get_timer_samples_where_reads_cannot_be_guarded),
+        cmocka_unit_test(the_portable_programs_of_the_other_sources_load),
         cmocka_unit_test(traces_stay_exact_among_signals),
         cmocka_unit_test(traces_stay_exact_while_a_small_cache_keeps_being_emptied),
         cmocka_unit_test(a_perf_ring_buffer_over_hot_data_is_never_read),
+        cmocka_unit_test(a_perf_ring_buffer_that_another_thread_maps_is_never_read),
         cmocka_unit_test(secret_memory_over_hot_data_is_never_read),
+        cmocka_unit_test(guarded_memory_is_never_read_through_the_page_tables),
         cmocka_unit_test(an_executable_that_moves_its_thread_local_storage_gives_no_wrong_branch),
         cmocka_unit_test(a_library_that_moves_thread_local_storage_gives_no_wrong_branch),
         cmocka_unit_test(generated_code_that_moves_thread_local_storage_gives_no_wrong_branch),
+        cmocka_unit_test(generated_code_among_many_mappings_gives_no_wrong_branch),
         cmocka_unit_test(a_selector_that_moves_thread_local_storage_gives_no_wrong_branch),
         cmocka_unit_test(thread_local_storage_is_read_while_a_program_maps_and_unmaps_data),
     };

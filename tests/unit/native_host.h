@@ -16,8 +16,9 @@ static struct {
     const region_list *regions;
 } native __attribute__((unused));
 
-INLINE long host_read(void *bytes, uint32_t size, uint64_t runtime_address)
+INLINE long host_read(struct machine *m, void *bytes, uint32_t size, uint64_t runtime_address)
 {
+    (void)m;
     if (!native.pid)
         return !memcpy(bytes, (void *)runtime_address, size);
     return process_vm_readv(native.pid, &(struct iovec){bytes, size}, 1,

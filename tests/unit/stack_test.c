@@ -108,11 +108,11 @@ static struct image open_image(void *bytes, size_t size)
     return image;
 }
 
-static void *copy_programs(size_t *size)
+static void *copy_programs(enum program_build build, size_t *size)
 {
     const char *path = getenv("SPROFD_BPF_OBJECT");
-    if (!path) {
-        const void *built_in = programs_image(size);
+    if (!path || build == PROGRAMS_PORTABLE) {
+        const void *built_in = programs_image(build, size);
         return memcpy(memory_new(*size, 1), built_in, *size);
     }
     enum { ENOUGH_BYTES = 16 << 20 };
@@ -123,10 +123,10 @@ static void *copy_programs(size_t *size)
     return bytes;
 }
 
-TEST(the_kernel_programs_leave_two_frames_and_128_bytes_of_stack)
+static struct depth deepest(enum program_build build)
 {
     size_t size = 0;
-    auto_free void *bytes = copy_programs(&size);
+    auto_free void *bytes = copy_programs(build, &size);
     struct image image = open_image(bytes, size);
     struct depth most = {0};
     for (size_t i = 0; i < image.symbol_count; i++) {
@@ -140,6 +140,19 @@ TEST(the_kernel_programs_leave_two_frames_and_128_bytes_of_stack)
                           depth.frames, depth.bytes);
     }
     elf_end(image.elf);
+    return most;
+}
+
+TEST(the_portable_programs_fit_the_stack)
+{
+    struct depth most = deepest(PROGRAMS_PORTABLE);
+    assert_in_range(most.frames, 3, MOST_FRAMES);
+    assert_in_range(most.bytes, 4 * FRAME_STEP, MOST_BYTES);
+}
+
+TEST(the_kernel_programs_leave_two_frames_and_128_bytes_of_stack)
+{
+    struct depth most = deepest(PROGRAMS_CURRENT);
     assert_in_range(most.frames, 3, MOST_FRAMES - SPARE_FRAMES);
     assert_in_range(most.bytes, 4 * FRAME_STEP, MOST_BYTES - SPARE_BYTES);
 }
@@ -148,6 +161,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_kernel_programs_leave_two_frames_and_128_bytes_of_stack),
+        cmocka_unit_test(the_portable_programs_fit_the_stack),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -99,7 +99,7 @@ static uint32_t kind_of_branch(const struct stepper *stepper, const struct user_
     uint64_t stack = stepper->registers.rsp, return_address = 0;
     if (stack >= before->rsp)
         return stack > before->rsp ? BRANCH_RETURN : BRANCH_JUMP;
-    assert_int_equal(host_read(&return_address, sizeof return_address, stack), 0);
+    assert_int_equal(host_read(NULL, &return_address, sizeof return_address, stack), 0);
     return (uint32_t)(return_address - before->rip);
 }
 
