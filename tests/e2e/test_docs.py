@@ -25,9 +25,10 @@ RUN = re.compile(
 NOT_RUN = {
     r"\./setup|make( test| lint)?$": ".ci/run",
     r"sudo dnf": "no test has a distribution with dnf",
+    r"make dist|sha256sum|(sudo )?tar -xf|sprofd-\*|docker load": "tests/system/test_downloads.py",
     r"make bench": "it takes many minutes; tests/e2e/test_bench.py has its parts",
     r"make( &&| build/)": "these run the tests themselves",
-    r"make deb|sudo (make|apt) install|sudo systemctl|sudo install .* /etc/": "tests/system/test_package.py",
+    r"make deb|sudo (make|apt) install|sudo system(ctl|d-sysusers)|sudo install .* /etc/": "tests/system/test_package.py",
     r"sprofd (run|upload)": "tests/e2e/daemons.py starts it, on a cgroup and folders of its own",
     r"docker build|kubectl apply": "tests/system/test_kubernetes.py does what they would",
     r"sudo sprofd optimize": "tests/e2e/test_optimize.py",
