@@ -18,6 +18,7 @@ mirror_of() {
 mirror=$(mirror_of "$codename")
 security=$(mirror_of "$codename-security")
 
+: >"$folder/status" # nothing is installed
 cat >"$folder/sources.list" <<END
 deb ${DEBIAN_11_MIRROR:-$mirror} bullseye main
 deb $mirror bookworm main
@@ -39,7 +40,7 @@ Acquire::Retries "3";
 Dir::Etc::SourceList "$folder/sources.list";
 Dir::Etc::SourceParts "-";
 Dir::State "$folder";
-Dir::State::Status "/dev/null";
+Dir::State::Status "$folder/status";
 Dir::Cache "$folder";
 Dir::Cache::pkgcache "pkgcache.bin";
 END
