@@ -51,25 +51,6 @@ void tally_free(struct tally *tally)
     tally->entries = 0;
 }
 
-/* A timer finds slow code more often than it runs, so a trace counts in inverse proportion to the
- * time that its instructions will take. Waiting for memory is the part of that which a tick sees.
- */
-static uint64_t weight_of(const struct trace *trace)
-{
-    enum {
-        FULL_WEIGHT = 1024,
-        LEAST_WEIGHT = 32,
-        LEAST_INSTRUCTIONS = 200,
-        INSTRUCTIONS_PER_NS = 2
-    };
-    uint64_t instructions = MAX(trace->instructions, LEAST_INSTRUCTIONS);
-    uint64_t weight = FULL_WEIGHT * instructions /
-                      (instructions + (uint64_t)INSTRUCTIONS_PER_NS * trace->waited_ns);
-    if (trace->shortfall_ns)
-        weight -= weight * trace->shortfall_ns / trace->period_ns;
-    return MAX(LEAST_WEIGHT, weight);
-}
-
 static size_t entries_of(const struct group *group)
 {
     return group->steps.by_locations.count + group->traces.count;
@@ -113,7 +94,8 @@ void tally_add(struct tally *tally, const struct code_files *files, const struct
     size_t entries = entries_of(group);
     uint32_t return_offsets[MAX_BRANCHES + 1];
     callers_find(&tally->callers, files, trace, return_offsets);
-    struct trace_walk walk = steps_begin_trace(&group->steps, trace->start, weight_of(trace));
+    struct trace_walk walk =
+        steps_begin_trace(&group->steps, trace->start, weigh_trace(&tally->weights, trace));
     for (uint32_t i = 0; i < trace->branch_count; i++) {
         const struct branch *branch = &trace->branches[i];
         steps_add_branch(&walk, (struct address_pair){branch->from, branch->to}, return_offsets[i],

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "collect/callers.h"
+#include "collect/weights.h"
 
 /* One owner's counts for one file. */
 struct drained_counts {
@@ -18,6 +19,7 @@ struct tally {
     bool merges_owners; /* into one, which is all zeroes */
     struct table groups;
     struct callers callers;
+    struct weights weights;
     size_t entries; /* in all groups: each takes about 72 bytes */
     uint64_t drops[DROP_COUNT];
 };

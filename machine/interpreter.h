@@ -11,7 +11,6 @@
 /* A trace of FULL_INSTRUCTIONS counts as whole, and may take until LONGEST_TICK_NS for that. It
  * goes on while it is quick, because the interrupt costs as much as a thousand instructions. */
 enum {
-    FULL_INSTRUCTIONS = 1024,
     MOST_INSTRUCTIONS = 2048,
     USUAL_TICK_NS = 60000,
     LONGEST_TICK_NS = 85000,

@@ -20,7 +20,7 @@
 #define END_ENUMERATOR(id, name, complete, meaning) id,
 enum trace_end { FOR_EACH_END(END_ENUMERATOR) END_COUNT };
 
-enum { MAX_BRANCHES = 1024 };
+enum { MAX_BRANCHES = 1024, FULL_INSTRUCTIONS = 1024 };
 
 struct branch {
     location from, to; /* NO_LOCATION outside files: in the kernel, or the vDSO */

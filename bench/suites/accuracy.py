@@ -4,8 +4,6 @@ import bisect
 import itertools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from statistics import mean
 
@@ -28,16 +26,18 @@ RUN_LENGTHS = (1, 100, 1000)
 Branches = Counter[tuple[int, int]]
 
 
-def sample(command: Command, *options: str) -> tuple[Counts, Stats]:
-    output = fresh_folder("accuracy") / "counts.txt"
-    stats = record(command, output, "--format", "unsymbolized", *options).stats
-    return read_unsymbolized(output, code_base(Path(command[0]))), stats
+def sample(command: Command, *options: str, times: int = 1) -> tuple[Counts, Stats]:
+    binary, output = Path(command[0]), fresh_folder("accuracy") / "counts.txt"
+    repeated = ["sh", "-c", f'for _ in $(seq {times}); do "$@"; done', "sh", *command]
+    stats = record(repeated if times > 1 else command, output, "--format", "unsymbolized",
+                   "--binary", binary, *options).stats
+    return read_unsymbolized(output, code_base(binary)), stats
 
 
-def sample_enough(command_for: Callable[[int], Command]) -> tuple[Counts, Stats]:
-    """Samples as many whole jobs as give about TRACES traces."""
-    _, pilot = sample(command_for(PILOT_JOBS))
-    return sample(command_for(max(1, round(PILOT_JOBS * TRACES / pilot["traces"]))))
+def sample_enough(command: Command) -> tuple[Counts, Stats]:
+    """Samples as many runs as give about TRACES traces. Each starts anew, as the exact one does."""
+    _, pilot = sample(command, times=PILOT_JOBS)
+    return sample(command, times=max(1, round(PILOT_JOBS * TRACES / pilot["traces"])))
 
 
 def instruction_counts(counts: Counts, addresses: list[int]) -> Counter[int]:
@@ -94,7 +94,7 @@ class Comparison:
     def __init__(self, program: Program) -> None:
         binary = plain_build(program).binary()
         exact = exact_counts(program.command(binary, program.timed), program.workload_files())
-        counts, stats = sample_enough(partial(program.command, binary, program.timed))
+        counts, stats = sample_enough(program.command(binary, program.timed))
         code = disassemble(binary)
         instructions = instruction_counts(counts, sorted(code))
         self.name, self.traces = program.name, stats["traces"]
