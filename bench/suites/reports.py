@@ -1,4 +1,4 @@
-"""How long the reports take beside converting the same counts, and how long their pages take to open."""
+"""How long reports take beside converting the same counts, and how long their pages take to open."""
 
 import json
 import random
@@ -86,7 +86,8 @@ def commands_of(case: Case, hottest: str, pages: Path) -> dict[str, list[Word]]:
     if case.build:
         commands["check"] = ["check", *case.build, second]
         commands["promote"] = ["promote", *case.build, second]
-        commands["convert"] = ["convert", *case.build, "--format", "text", *case.counts, "-o", pages / "out"]
+        # Without --raw, it would drop the made-up ranges that cover whole functions.
+        commands["convert"] = ["convert", "--raw", *case.build, *case.counts, "-o", pages / "out"]
     return commands
 
 
