@@ -92,11 +92,11 @@ void program_free(struct program *program)
     vector_free(&program->binaries);
 }
 
-bool program_site_kind(const struct program *program, const char *function,
+bool program_site_kind(const struct program *program, uint64_t function_guid,
                        struct location location, enum site_kind *kind)
 {
     const struct known_site *site =
-        table_find(&program->sites, &(struct site_key){name_guid(function), location});
+        table_find(&program->sites, &(struct site_key){function_guid, location});
     if (site)
         *kind = site->kind;
     return site;

@@ -48,8 +48,8 @@ MUST_CHECK struct error *program_read_sampled(struct program *program,
                                               const struct flat_counts *flat, bool by_probes);
 void program_free(struct program *program);
 
-/* False if no indirect branch comes from that place of `function`, inlined or not. */
-bool program_site_kind(const struct program *program, const char *function,
+/* False if no indirect branch comes from that place of the function, inlined or not. */
+bool program_site_kind(const struct program *program, uint64_t function_guid,
                        struct location location, enum site_kind *kind);
 
 /* `caller` is the function that holds the call once inlining is done. A target in another binary is

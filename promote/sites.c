@@ -7,6 +7,7 @@
 struct search {
     const struct tree *tree;
     const struct program *program;
+    uint64_t *guids; /* by name; 0 until it is needed */
     node_path path;
     site_list sites;
 };
@@ -52,16 +53,24 @@ static void join_namesakes(struct site_target *both, const struct site_target *t
     both->nested_total += target->nested_total;
 }
 
+static uint64_t guid_of(struct search *search, uint32_t name)
+{
+    if (!search->guids[name])
+        search->guids[name] = name_guid(search->tree->names.items[name]);
+    return search->guids[name];
+}
+
 /* Keeps a copy of the targets if they are those of an indirect call. */
 static void consider(struct search *search, struct location location, target_list *targets)
 {
     const char *const *names = search->tree->names.items;
-    const char *holder = names[search->path.items[search->path.count - 1]->name];
+    uint32_t holder = search->path.items[search->path.count - 1]->name;
     struct site site = {SITE_INDIRECT_CALL, names[search->path.items[0]->name],
                         .location = location};
     vector_sort_and_join(targets, compare_names, join_namesakes);
-    if (search->program ? !program_site_kind(search->program, holder, location, &site.kind)
-                        : targets->count < 2)
+    if (search->program
+            ? !program_site_kind(search->program, guid_of(search, holder), location, &site.kind)
+            : targets->count < 2)
         return;
     vector_for_each (node, &search->path)
         vector_push(&site.path, *node);
@@ -130,7 +139,8 @@ static int compare_sites(const void *left, const void *right)
 
 site_list sites_of(const struct tree *tree, const struct program *program)
 {
-    struct search search = {tree, program};
+    auto_free uint64_t *guids = memory_new(tree->names.count + 1, sizeof *guids);
+    struct search search = {tree, program, guids};
     search_nodes(&search, &tree->functions);
     vector_free(&search.path);
     vector_sort(&search.sites, compare_sites);
