@@ -6,21 +6,22 @@
 VERSION := 0.2.0
 # The kernel programs need clang, whatever CC is. Debian's names end in the version.
 on_path = $(notdir $(wildcard $(addsuffix /$1,$(subst :, ,$(PATH)))))
-CLANG ?= $(firstword $(call on_path,clang-19) $(call on_path,clang) \
-                     $(lastword $(sort $(call on_path,clang-[1-9][0-9]))) clang)
+CLANG ?= $(lastword clang $(sort $(call on_path,clang-[1-9][0-9])) $(call on_path,clang-19))
 PKG_CONFIG ?= pkg-config
 PREFIX ?= /usr/local
 PYTHON ?= /usr/bin/python3
 ifeq ($(origin CC),default)
 CC := $(CLANG)
 endif
-MAKEFLAGS += --no-builtin-rules -j$(shell nproc)
+MAKEFLAGS += --no-builtin-rules $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
 
 HOST_ARCHITECTURE := $(shell uname -m)
 BUILD ?= build$(if $(SANITIZE),/sanitize)
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
             -Wimplicit-fallthrough -Wno-missing-field-initializers
+# gcc would warn, in every file, of how the interpreter's headers are written for clang.
+WARNINGS += $(if $(findstring clang,$(CC)),,-Wno-unknown-pragmas -Wno-unused-function)
 LANGUAGE := -std=gnu17 -D_GNU_SOURCE -DSPROFD_VERSION='"$(VERSION)"' -iquote . -isystem $(BUILD)/generated
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) $(CPPFLAGS) $(INCLUDES) $(CFLAGS) -MMD -MP

@@ -9,6 +9,10 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#if __clang_major__ < 16
+#error "the kernel refuses what this clang makes of these programs: set CLANG to clang 16 or later"
+#endif
+
 enum {
     VM_READ = 0x1,
     VM_WRITE = 0x2,

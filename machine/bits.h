@@ -108,7 +108,8 @@ INLINE uint64_t bit_length(uint64_t value)
 INLINE uint64_t multiply_high(uint64_t a, uint64_t b)
 {
     uint64_t a_low = (uint32_t)a, b_low = (uint32_t)b, a_high = a >> 32, b_high = b >> 32;
-    uint64_t middle = a_high * b_low + (a_low * b_low >> 32);
+    /* clang 22 would turn this into a product of 128 bits, which BPF lacks. */
+    uint64_t middle = opaque(a_high * b_low + (a_low * b_low >> 32));
     return a_high * b_high + (middle >> 32) + ((a_low * b_high + (uint32_t)middle) >> 32);
 }
 

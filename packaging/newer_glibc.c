@@ -26,8 +26,8 @@ unsigned long long __isoc23_strtoull(const char *text, char **end, int base)
     return strtoull(text, end, base);
 }
 
-int epoll_pwait2(int epoll, struct epoll_event *events, int room, const struct timespec *timeout,
-                 const sigset_t *mask)
+int epoll_pwait2(int epfd, struct epoll_event *events, int maxevents,
+                 const struct timespec *timeout, const sigset_t *ss)
 {
-    return (int)syscall(__NR_epoll_pwait2, epoll, events, room, timeout, mask, _NSIG / 8);
+    return (int)syscall(__NR_epoll_pwait2, epfd, events, maxevents, timeout, ss, _NSIG / 8);
 }
