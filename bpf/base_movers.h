@@ -6,6 +6,7 @@
 #include "bpf/mappings.h"
 
 enum { MAX_PROCESSES = 4096, MAX_SEARCHED_FILES = 8192, SEARCH_STEPS = 64, SEARCH_NS = 30000 };
+enum { FEW_MAPPINGS = 256 };
 
 enum base_verdict { BASE_UNDECIDED, BASE_STAYS, BASE_MAY_MOVE };
 
@@ -18,6 +19,7 @@ struct process_entry {
     uint64_t searched_to;
     /* Of that and the mappings' version. A pair that two CPUs wrote at once does not match. */
     uint64_t check;
+    uint32_t clean_version; /* the last at which a search found nothing, or 0 */
     /* For good: the code may have left a base behind that the kernel has not saved yet. */
     bool has_had_mover;
 };
@@ -47,7 +49,7 @@ FUNCTION int judge_file(struct machine *m)
 /* Judges the next few mappings, and moves past them unless they leave a doubt. */
 FUNCTION int judge_next_mappings(struct machine *m)
 {
-    if (!m || !next_code_mapping(m))
+    if (!m || !next_wanted_mapping(m))
         return BASE_STAYS;
     uint64_t start = COPIED_FIELD(m, struct vm_area_struct, vm_start);
     uint64_t end = COPIED_FIELD(m, struct vm_area_struct, vm_end);
@@ -64,38 +66,55 @@ FUNCTION int judge_next_mappings(struct machine *m)
     return verdict;
 }
 
-/* Goes on where earlier ticks left off. The mappings must hold still. */
+/* Judges mappings from `searched_to` on, for a limited time. */
+FUNCTION int search_for_mover(struct machine *m)
+{
+    if (!m)
+        return BASE_UNDECIDED;
+    uint64_t began_ns = bpf_ktime_get_ns();
+    KEEP_LOOP
+    for (int i = 0; i < SEARCH_STEPS; i++) {
+        int verdict = judge_next_mappings(m);
+        if (verdict != BASE_STAYS || HOST(m)->searched_to == UINT64_MAX)
+            return verdict;
+        if (bpf_ktime_get_ns() - began_ns > SEARCH_NS)
+            break;
+    }
+    return BASE_UNDECIDED;
+}
+
+INLINE bool mappings_held_still(struct machine *m);
+
+/* Goes on where earlier ticks left off. */
 FUNCTION int may_have_base_mover(struct machine *m, uint64_t exec_count)
 {
     if (!m)
         return true;
+    struct host *host = HOST(m);
     struct task_key key = {m->trace.owner.start_ns, exec_count, m->trace.owner.pid};
     struct process_entry *process = find_or_add(&processes, &key, &(struct process_entry){0});
     if (!process || process->has_had_mover)
         return true;
-    uint64_t version = check_step(0, mappings_version(HOST(m)->address_space));
+    uint64_t version = mappings_version(host->address_space), seed = check_step(0, version);
     uint64_t first = *(volatile uint64_t *)&process->searched_to;
-    if (process->check != check_step(version, first))
+    if (process->check != check_step(seed, first))
         first = 0;
-    if (first == UINT64_MAX)
+    /* Where the version misses it, each tick of a small process looks for data made executable. */
+    bool is_done = first == UINT64_MAX;
+    const struct mm_struct *mm = (const void *)host->address_space;
+    if (is_done && (counts_mapping_changes() || BPF_CORE_READ(mm, map_count) > FEW_MAPPINGS))
         return false;
-    HOST(m)->searched_to = first;
-    uint64_t began_ns = bpf_ktime_get_ns();
-    int verdict = BASE_STAYS;
-    KEEP_LOOP
-    for (int i = 0; i < SEARCH_STEPS; i++) {
-        verdict = judge_next_mappings(m);
-        if (verdict != BASE_STAYS || HOST(m)->searched_to == UINT64_MAX ||
-            bpf_ktime_get_ns() - began_ns > SEARCH_NS)
-            break;
-    }
-    uint64_t reached = HOST(m)->searched_to;
+    host->searched_to = is_done ? 0 : first;
+    host->wanted_flags = is_done ? VM_EXEC | VM_WRITE : VM_EXEC;
+    host->wanted_version = counts_mapping_changes() ? process->clean_version : 0;
+    int verdict = search_for_mover(m);
     if (verdict == BASE_MAY_MOVE)
         process->has_had_mover = true;
-    /* Where the version can miss a change, a search that fits into one tick is made in each. */
-    if (counts_mapping_changes() || first || (verdict == BASE_STAYS && reached != UINT64_MAX)) {
-        process->searched_to = reached;
-        process->check = check_step(version, reached);
+    if (!is_done && mappings_held_still(m)) {
+        process->searched_to = host->searched_to;
+        process->check = check_step(seed, host->searched_to);
+        if (verdict == BASE_STAYS)
+            process->clean_version = (uint32_t)version;
     }
-    return reached != UINT64_MAX;
+    return verdict != BASE_STAYS;
 }

@@ -164,6 +164,7 @@ struct vm_area_struct {
     unsigned long vm_start, vm_end;
     struct mm_struct *vm_mm;
     unsigned long vm_flags;
+    unsigned int vm_lock_seq;
     struct anon_vma *anon_vma;
     const struct vm_operations_struct *vm_ops;
     unsigned long vm_pgoff;

@@ -16,7 +16,8 @@ struct host {
     struct file_request request;
     uint64_t direct_map, flushes, version; /* see bpf/page_reads.h */
     uint64_t leaf_last;                    /* the last address that the copied maple leaf covers */
-    uint64_t searched_to;                  /* see next_code_mapping */
+    uint64_t searched_to;                  /* these three: see next_wanted_mapping */
+    uint32_t wanted_flags, wanted_version;
 };
 
 _Static_assert(sizeof(struct host) <= HOST_WORDS * sizeof(uint64_t), "the host has room");
@@ -134,12 +135,18 @@ INLINE const struct inode *copied_inode(const struct machine *m)
     return file ? BPF_CORE_READ(file, f_inode) : 0;
 }
 
-INLINE bool is_code_mapping(uint64_t vma)
+/* Whether it has the wanted flags, and is not known to be older than the wanted version. The kernel
+ * stamps a mapping with the version whenever it makes or changes one. */
+INLINE bool is_wanted(const struct host *host, uint64_t mapping)
 {
-    return vma && BPF_CORE_READ((const struct vm_area_struct *)vma, vm_flags) & VM_EXEC;
+    const struct vm_area_struct *vma = (const void *)mapping;
+    if (!vma || (bpf_core_field_exists(vma->vm_lock_seq) && host->wanted_version &&
+                 (int32_t)(BPF_CORE_READ(vma, vm_lock_seq) - host->wanted_version) < 0))
+        return false;
+    return (BPF_CORE_READ(vma, vm_flags) & host->wanted_flags) == host->wanted_flags;
 }
 
-INLINE uint64_t next_code_in_leaf(struct machine *m)
+INLINE uint64_t next_wanted_in_leaf(struct machine *m)
 {
     struct host *host = HOST(m);
     if (!copy_maple_leaf(m, host->searched_to))
@@ -150,7 +157,7 @@ INLINE uint64_t next_code_in_leaf(struct machine *m)
         uint64_t vma = m->scratch[1 + MAPLE_RANGE_PIVOTS + slot];
         if (last < host->searched_to)
             continue;
-        if (is_code_mapping(vma))
+        if (is_wanted(HOST(m), vma))
             return vma;
         host->searched_to = last == UINT64_MAX ? last : last + 1;
         if (last >= host->leaf_last)
@@ -159,12 +166,12 @@ INLINE uint64_t next_code_in_leaf(struct machine *m)
     return 0;
 }
 
-INLINE uint64_t next_code_in_list(struct machine *m)
+INLINE uint64_t next_wanted_in_list(struct machine *m)
 {
     uint64_t vma = search_red_black_tree(m, HOST(m)->searched_to);
     KEEP_LOOP
     for (int i = 0; vma && i < MAPPINGS_AT_ONCE; i++) {
-        if (is_code_mapping(vma))
+        if (is_wanted(HOST(m), vma))
             return vma;
         HOST(m)->searched_to = BPF_CORE_READ((const struct vm_area_struct *)vma, vm_end);
         vma = (uint64_t)BPF_CORE_READ((const struct vm_area_struct___before_6_1 *)vma, vm_next);
@@ -174,11 +181,11 @@ INLINE uint64_t next_code_in_list(struct machine *m)
     return 0;
 }
 
-/* Looks at a few mappings from the address `searched_to` on, and copies the first executable one.
+/* Looks at a few mappings from the address `searched_to` on, and copies the first wanted one.
  * Moves that address past those that are not, and to UINT64_MAX after the last. */
-FUNCTION int next_code_mapping(struct machine *m)
+FUNCTION int next_wanted_mapping(struct machine *m)
 {
-    return m && copy_vma(m, has_maple_tree() ? next_code_in_leaf(m) : next_code_in_list(m));
+    return m && copy_vma(m, has_maple_tree() ? next_wanted_in_leaf(m) : next_wanted_in_list(m));
 }
 
 /* Since Linux 6.4, unless it is built without locks for single mappings. */

@@ -21,7 +21,7 @@ struct uop;
  * verifier. */
 #define FOR_EACH_COMMON_FUNCTION(X)                                                                \
     X(int, copy_mapping, MACHINE, uint64_t)                                                        \
-    X(int, next_code_mapping, MACHINE)                                                             \
+    X(int, next_wanted_mapping, MACHINE)                                                           \
     X(int, identify_code, MACHINE, struct region *)                                                \
     X(int, describe_copied_mapping, const struct machine *, struct region *)                       \
     X(uint32_t, weigh_program, MACHINE)                                                            \
@@ -38,6 +38,7 @@ struct uop;
     X(int, translate_common, struct common_translation *)                                          \
     X(int, judge_file, MACHINE)                                                                    \
     X(int, judge_next_mappings, MACHINE)                                                           \
+    X(int, search_for_mover, MACHINE)                                                              \
     X(int, may_have_base_mover, MACHINE, uint64_t)                                                 \
     X(uint64_t, pass_clock_call, MACHINE, uint64_t)                                                \
     X(uint64_t, find_page, MACHINE, uint64_t)                                                      \
