@@ -19,7 +19,7 @@ struct process_entry {
     uint64_t searched_to;
     /* Of that and the mappings' version. A pair that two CPUs wrote at once does not match. */
     uint64_t check;
-    uint32_t clean_version; /* the last at which a search found nothing, or 0 */
+    uint64_t clean_state; /* the last in which there was no mover, or 0; see state_of */
     /* For good: the code may have left a base behind that the kernel has not saved yet. */
     bool has_had_mover;
 };
@@ -85,6 +85,19 @@ FUNCTION int search_for_mover(struct machine *m)
 
 INLINE bool mappings_held_still(struct machine *m);
 
+/* The version, and above it the low half of the heap's end. */
+INLINE uint64_t state_of(const struct mm_struct *mm, uint64_t version)
+{
+    return BPF_CORE_READ(mm, brk) << 32 | (uint32_t)version;
+}
+
+/* Whether the one change between two states was a call of brk, as most of malloc's are. */
+INLINE bool is_one_brk(uint64_t before, uint64_t after)
+{
+    uint32_t step = bpf_core_field_exists(((struct mm_struct *)0)->mm_lock_seq) ? 2 : 1;
+    return before && (uint32_t)(after - before) == step && after >> 32 != before >> 32;
+}
+
 /* Goes on where earlier ticks left off. */
 FUNCTION int may_have_base_mover(struct machine *m, uint64_t exec_count)
 {
@@ -104,17 +117,19 @@ FUNCTION int may_have_base_mover(struct machine *m, uint64_t exec_count)
     const struct mm_struct *mm = (const void *)host->address_space;
     if (is_done && (counts_mapping_changes() || BPF_CORE_READ(mm, map_count) > FEW_MAPPINGS))
         return false;
-    host->searched_to = is_done ? 0 : first;
+    uint64_t state = state_of(mm, version);
+    uint64_t clean = counts_mapping_changes() ? *(volatile uint64_t *)&process->clean_state : 0;
+    host->searched_to = is_one_brk(clean, state) ? UINT64_MAX : is_done ? 0 : first;
     host->wanted_flags = is_done ? VM_EXEC | VM_WRITE : VM_EXEC;
-    host->wanted_version = counts_mapping_changes() ? process->clean_version : 0;
-    int verdict = search_for_mover(m);
+    host->wanted_version = (uint32_t)clean;
+    int verdict = host->searched_to == UINT64_MAX ? BASE_STAYS : search_for_mover(m);
     if (verdict == BASE_MAY_MOVE)
         process->has_had_mover = true;
     if (!is_done && mappings_held_still(m)) {
         process->searched_to = host->searched_to;
         process->check = check_step(seed, host->searched_to);
         if (verdict == BASE_STAYS)
-            process->clean_version = (uint32_t)version;
+            process->clean_state = state;
     }
     return verdict != BASE_STAYS;
 }

@@ -134,7 +134,7 @@ struct mm_struct {
     struct rw_semaphore mmap_lock;
     struct seqcount mm_lock_seq;
     unsigned long total_vm, data_vm, exec_vm;
-    unsigned long start_code, end_code, start_data;
+    unsigned long start_code, end_code, start_data, brk;
     struct file *exe_file;
 };
 

@@ -81,6 +81,7 @@ static base_setter *make_setter(const char *way, char *page, char *base)
                    : (base_setter *)map(PAGE, READ_RUN, MAP_SHARED, fd);
     }
     memcpy(page, code, sizeof code);
+    sbrk(PAGE); /* a change that is harmless must not hide the next */
     mprotect(page, PAGE, READ_RUN | (strcmp(way, "writable") ? 0 : PROT_WRITE));
     return (base_setter *)page;
 }
