@@ -176,7 +176,7 @@ static bool check_sampling(finding_list *findings, const struct doctor_settings 
 static struct finding run_self_test(const struct doctor_settings *settings)
 {
     uint64_t duration_ns = settings->duration_ns ?: SELF_TEST_NS;
-    say("the self-test takes %.0f s", (double)duration_ns / (double)SECOND);
+    say("the self-test takes %g s", (double)duration_ns / (double)SECOND);
     struct self_test test;
     struct error *error = self_test_run(&settings->sampler, duration_ns, &test);
     if (error)
