@@ -6,7 +6,7 @@ from bench.lib.building import Build
 from bench.lib.tables import print_table
 from bench.lib.timing import Usage, measure, shuffled_rounds, speedups, spread
 
-ROUNDS = 24
+ROUNDS = 16
 TIMED_JOBS = 2
 
 BASELINE = "-O2"
