@@ -249,7 +249,8 @@ def test_a_socket_that_lingers_when_closed_does_not_stall_the_server(daemon):
         os.kill(daemon.pid_of("server"), signal.SIGSTOP)  # so that it holds the last references
         connection = stack.enter_context(daemon.connect(next(STRANGERS)))
         send_bytes(connection, b"{", [sender.fileno() for sender in lingering[:2]])
-        send_bytes(connection, b"{", [lingering[2].fileno()])
+        with contextlib.suppress(BrokenPipeError):  # the supervisor may have woken it already
+            send_bytes(connection, b"{", [lingering[2].fileno()])
         for sender in lingering:
             sender.close()
         os.kill(daemon.pid_of("server"), signal.SIGCONT)

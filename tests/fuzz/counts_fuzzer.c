@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     struct symbolize_notes notes;
     struct symbolize_options options = {size % 2, true, .contexts = flat.contexts};
     if (symbolize(symbolizer, &flat, options, &profile, &notes) ||
-        shape_sampled(&profile, symbolizer, &flat))
+        shape_sampled(&profile, symbolizer, &flat, &(struct lto_gain){0}))
         abort();
     return 0;
 }
