@@ -32,7 +32,6 @@ struct job {
     struct profile *profile;
     struct symbolize_notes *notes;
     struct code code;
-    coverage steps;
     struct preinlining preinlining;
     VECTOR(struct copy) copies; /* that are still to be counted */
     struct tally tally;
@@ -41,7 +40,7 @@ struct job {
     struct outlining outlining;             /* in use for clang's code */
     struct foreign_inlinees foreign;        /* the same */
     struct promoted_calls promoted;         /* the same */
-    struct graph graph;
+    struct graph graph;                     /* its coverage serves all functions */
     struct target_features features;
     bool for_gcc, for_llvm, binary_has_probes;
     bool has_lto; /* and the profile is to allow for that */
@@ -129,6 +128,14 @@ static uint32_t count_call(struct job *job, uint64_t elf_address, const char *ta
                : tally_call(&job->tally, elf_address, target, count);
 }
 
+/* Under LTO, one to another unit or through a pointer; see loader/foreign_inlinees.h. */
+static bool is_foreign_call(struct job *job, const struct nested_call *call)
+{
+    return job->has_lto &&
+           (!functions_share_unit(&job->symbolizer->functions, call->caller, call->callee) ||
+            code_flow(&job->code, call->branch.from).target != call->branch.to);
+}
+
 /* A call that lasts long may never have been seen to start. */
 static void plan_nested_copies(struct job *job, struct address_range part)
 {
@@ -142,10 +149,8 @@ static void plan_nested_copies(struct job *job, struct address_range part)
         struct line_key key = profile_line_at(job->profile, line)->key;
         vector_push(&job->copies,
                     {call->callee, ALL_LINES, preinlining_nested_share(plan, call), true, key});
-        const char *name = name_in_profile(job, call->callee);
-        if (name && job->has_lto &&
-            (!functions_share_unit(&job->symbolizer->functions, call->caller, call->callee) ||
-             code_flow(&job->code, call->branch.from).target != call->branch.to))
+        const char *name = is_foreign_call(job, call) ? name_in_profile(job, call->callee) : NULL;
+        if (name)
             foreign_inlinees_note(&job->foreign,
                                   (struct target_key){line, profile_name(job->profile, name)});
     }
@@ -186,13 +191,18 @@ static void count_calls(struct job *job, const struct copy *copy, struct address
     }
 }
 
+static uint64_t count_in_copy(const struct copy *copy,
+                              const struct counted_instruction *instruction)
+{
+    return count_times(instruction->count, share_at(copy->share, instruction->elf_address));
+}
+
 static void decode_share(struct job *job, const struct copy *copy, struct address_range part)
 {
-    coverage_decode(&job->steps, &job->code, part, &job->instructions);
+    coverage_decode(&job->graph.steps, &job->code, part, &job->instructions);
     if (copy->share.part)
         vector_for_each (instruction, &job->instructions)
-            instruction->count =
-                count_times(instruction->count, share_at(copy->share, instruction->elf_address));
+            instruction->count = count_in_copy(copy, instruction);
 }
 
 static enum discriminator_style style_of(const struct job *job, const struct unit *unit)
@@ -206,8 +216,7 @@ static enum discriminator_style style_of(const struct job *job, const struct uni
 static void count_instruction(struct job *job, const struct copy *copy,
                               struct counted_instruction instruction)
 {
-    instruction.count =
-        count_times(instruction.count, share_at(copy->share, instruction.elf_address));
+    instruction.count = count_in_copy(copy, &instruction);
     if (!instruction.count && copy->extent != ALL_LINES)
         return;
     tally_instruction(&job->tally, &instruction);
@@ -217,7 +226,7 @@ static void count_instruction(struct job *job, const struct copy *copy,
 static void count_by_parts(struct job *job, const struct copy *copy)
 {
     vector_for_each (part, &job->tally.layout.parts) {
-        coverage_decode(&job->steps, &job->code, part->range, &job->instructions);
+        coverage_decode(&job->graph.steps, &job->code, part->range, &job->instructions);
         vector_for_each (instruction, &job->instructions)
             count_instruction(job, copy, *instruction);
     }
@@ -318,7 +327,7 @@ static void count_probed(struct job *job, const struct copy *copy, const char *n
 static void count_undescribed(struct job *job, const struct copy *copy, const char *name)
 {
     struct address_range range = copy->function->ranges.items[0];
-    coverage_decode(&job->steps, &job->code, range, &job->instructions);
+    coverage_decode(&job->graph.steps, &job->code, range, &job->instructions);
     uint64_t total = coverage_total(&job->instructions);
     const struct unit *unit = symbolizer_unit_at(job->symbolizer, range.low);
     uint64_t *amount = unit && unit->producer == PRODUCER_CLANG ? &job->notes->undeclared
@@ -391,7 +400,6 @@ struct error *symbolize(struct symbolizer *symbolizer, const struct flat_counts 
                       profile,
                       notes,
                       .code = {symbolizer->binary, symbolizer->image},
-                      .steps = coverage_of(&flat->ranges),
                       .preinlining = preinlining_of(symbolizer, flat, options.contexts, uses_lto),
                       .tally = {profile},
                       .graph = graph_new(symbolizer, flat),
@@ -407,7 +415,8 @@ struct error *symbolize(struct symbolizer *symbolizer, const struct flat_counts 
                       .for_gcc = options.for_gcc && !options.raw,
                       .binary_has_probes = has_probes(symbolizer)};
     SCOPED(vector_free)
-    visit_list visits = plan_visits(symbolizer, flat, &job.steps, &job.preinlining, options.raw);
+    visit_list visits =
+        plan_visits(symbolizer, flat, &job.graph.steps, &job.preinlining, options.raw);
     if (options.for_llvm)
         choose_naming(symbolizer, &visits, options.raw, profile);
     if (probes)
@@ -426,7 +435,6 @@ struct error *symbolize(struct symbolizer *symbolizer, const struct flat_counts 
     table_free(&job.features.of_function);
     graph_free(&job.graph);
     promoted_calls_free(&job.promoted);
-    vector_free(&job.steps);
     vector_free(&job.instructions);
     vector_free(&job.copies);
     preinlining_free(&job.preinlining);

@@ -6,7 +6,7 @@
 
 /* The likeliest to gain comes first. */
 enum variant {
-    VARIANT_LLD, /* gains nothing itself, but links with LTO where the default linker cannot */
+    VARIANT_LLD, /* only in stored recipes: the flags for LTO choose lld themselves */
     VARIANT_GCC_LTO,
     VARIANT_MERGING, /* has no flag: it leaves out those that keep lines apart */
     VARIANT_O3,

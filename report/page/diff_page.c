@@ -14,7 +14,7 @@ static void put_side(struct page_writer *writer, const struct view *view)
     put_raw(writer, "[");
     put_string(writer, view->input->name);
     put_number(writer, view->digest.samples);
-    put_real(writer, view_share_of_calls(view, is_promoted));
+    put_real(writer, view_promoted_share(view));
     put_raw(writer, "[");
     vector_for_each (function, &view->digest.functions)
         put_number(writer, function->own);

@@ -165,13 +165,13 @@ struct own_call view_own_call(const struct view *view, const struct site *site)
                              depth < last ? path[depth + 1]->site : site->location};
 }
 
-double view_share_of_calls(const struct view *view, bool (*counts)(const struct site_target *))
+double view_promoted_share(const struct view *view)
 {
     uint64_t some = 0, all = 0;
     vector_for_each (site, &view->plan.sites) {
         all = saturating_add(all, site_calls(site));
         vector_for_each (target, &site->targets)
-            some = saturating_add(some, counts(target) ? target_calls(target) : 0);
+            some = saturating_add(some, is_promoted(target) ? target_calls(target) : 0);
     }
     return fraction(some, all);
 }

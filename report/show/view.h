@@ -49,5 +49,5 @@ struct own_call {
 };
 struct own_call view_own_call(const struct view *view, const struct site *site);
 
-/* The share of all indirect calls whose target has the property. */
-double view_share_of_calls(const struct view *view, bool (*counts)(const struct site_target *));
+/* The share of all indirect calls that the plan promotes. */
+double view_promoted_share(const struct view *view);
