@@ -1,12 +1,13 @@
 """Times builds of a program against its plain one, and prints the speed-ups."""
 
+import contextlib
 from statistics import geometric_mean, median
 
 from bench.lib.building import Build
 from bench.lib.tables import print_table
-from bench.lib.timing import Usage, measure, shuffled_rounds, speedups, spread
+from bench.lib.timing import Usage, measure_in_turns, on_one_cpu, speedups, spread
 
-ROUNDS = 16
+ROUNDS = 8
 TIMED_JOBS = 2
 
 BASELINE = "-O2"
@@ -15,15 +16,18 @@ REFERENCE = "instrumented PGO"
 Results = dict[str, dict[str, list[float]]]  # Speed-ups by program, variant and round.
 
 
+def time_round(builds: dict[str, Build], number: int) -> dict[str, Usage]:
+    with on_one_cpu(), contextlib.ExitStack() as stack:
+        return measure_in_turns({
+            variant: stack.enter_context(
+                build.program.running(build.binary(number), build.program.timed, TIMED_JOBS))
+            for variant, build in builds.items()})
+
+
 def time_builds(builds: dict[str, Build]) -> dict[str, list[float]]:
     """Each variant's speed-up over the baseline, round by round."""
-
-    def trial(variant: str, turn: int) -> Usage:
-        program = builds[variant].program
-        with program.running(builds[variant].binary(turn), program.timed, TIMED_JOBS) as command:
-            return measure(command)
-
-    return speedups(shuffled_rounds(list(builds), ROUNDS, trial), BASELINE)
+    rounds = [time_round(builds, number) for number in range(ROUNDS)]
+    return speedups({variant: [each[variant] for each in rounds] for variant in builds}, BASELINE)
 
 
 def share_of_gain(ours: float, reference: float) -> str:

@@ -65,6 +65,21 @@ def test_speed_ups_are_taken_within_each_round():
     assert f"{timing.spread(speedups['new']):.1f}" == "3.0 (2.5-3.5)"
 
 
+def test_commands_take_turns_and_never_run_at_once(tmp_path):
+    log = tmp_path / "log"
+    writing = ("import sys, time\nlog = open(sys.argv[1], 'ab', 0)\n"
+               "for tick in range(300):\n"
+               "    while time.process_time() < tick / 1000: pass\n"
+               "    log.write(sys.argv[2].encode())\n"
+               "print(sys.argv[2])")
+
+    usages = timing.measure_in_turns({name: [sys.executable, "-c", writing, log, name]
+                                      for name in "ab"})
+
+    assert {name: usage.output for name, usage in usages.items()} == {"a": "a\n", "b": "b\n"}
+    assert 2 < len(re.findall("a+|b+", log.read_text())) < 200
+
+
 def test_edits_move_lines_but_leave_the_optimized_code_as_it_was(tmp_path, monkeypatch):
     monkeypatch.setattr(editing, "EDITED_SHARE", 1)
     original = (PROGRAMS / "convert" / "machine.c").read_text()
