@@ -138,8 +138,9 @@ def plain_build(program: Program) -> Build:
     return build(program, PLAIN)
 
 
-def profilable_build(program: Program) -> Build:
-    return build(program, "profilable", sprofd_flags(compiler=program.compiler))
+def profilable_build(program: Program, lto: bool = False) -> Build:
+    flags = sprofd_flags(*["--lto"] * lto, compiler=program.compiler)
+    return build(program, "profilable-lto" if lto else "profilable", flags)
 
 
 def small_program(name: str, *flags: Word) -> Path:

@@ -27,10 +27,9 @@ def default_profile(program: Program) -> Path:
 
 def sprofd_build(program: Program, lto: bool = False) -> Build:
     """As in the manual, the build that is sampled has link-time optimization if the next has."""
-    if not lto:
-        return optimized_build(program, "sprofd", default_profile(program))
-    source = build(program, "profilable-lto", sprofd_flags("--lto"))
-    return optimized_build(program, "sprofd-lto", sampled_profile(source, "sprofd-lto"), lto)
+    name = "sprofd-lto" if lto else "sprofd"
+    profile = sampled_profile(profilable_build(program, lto), name)
+    return optimized_build(program, name, profile, lto)
 
 
 def instrumented_profile(program: Program) -> Path:

@@ -164,7 +164,9 @@ PROJECTS: dict[str, Project] = {
             prepare="./configure CC=clang-19 AR=llvm-ar-19 CFLAGS=-O2 --without-readline "
             "--without-zlib --with-system-tzdata=/usr/share/zoneinfo; "
             "make -C src/backend generated-headers",
-            make='make -C src/backend COPT="$CFLAGS"',
+            # In parallel, make would look for src/common's library before it has built it.
+            make='for goal in submake-libpgport all; do '
+            'make -C src/backend $goal COPT="$CFLAGS"; done',
             executable="src/backend/postgres",
             start=postgres,
             inputs=(Path(sql_transactions.__file__),),

@@ -4,29 +4,40 @@ PGO is built with and without those of sprofd's options that apply to it, and th
 counts. VARIANTS=plain or VARIANTS=lto keeps it to one of the two comparisons.
 """
 
+import itertools
 from statistics import median
 
-from bench.lib.building import Build, plain_build
-from bench.lib.harness import progress, selected, selected_names, start
+from bench.lib.building import Build, plain_build, profilable_build, sprofd_flags
+from bench.lib.harness import fresh_folder, progress, selected, selected_names, start
 from bench.lib.optimizing import THIN_LTO, instrumented_build, sprofd_build
 from bench.lib.racing import BASELINE, REFERENCE, Results, print_speedups, time_builds
 from bench.lib.tables import print_table
 from bench.subjects.programs import PROGRAMS, Program
 from bench.subjects.projects import PROJECTS
 
-SHARED_OPTIONS = ("-profile-summary-cutoff-hot=999000", "-enable-ext-tsp-block-placement")
-LINK_OPTIONS = (*SHARED_OPTIONS, "-import-instr-limit=20", "-import-hot-multiplier=50",
-                "-import-hot-evolution-factor=0.6")
-OURS, ALONE, WITH_OPTIONS = "sprofd", "PGO alone", "PGO with sprofd's options"
+# Parts of the names of those of sprofd's options that do not need a sample profile.
+SHARED_OPTIONS = ("-cutoff-hot=", "-ext-tsp-", "-import-")
+OURS, SAMPLED = "sprofd", "sprofd's first build, without a profile"
+ALONE, WITH_OPTIONS = "PGO alone", "PGO with sprofd's options"
+
+
+def shared_options(lto: bool) -> list[str]:
+    profile = fresh_folder("any-profile") / "profile"
+    profile.write_text("main:1:1\n 1: 1\n")
+    options = []
+    for before, word in itertools.pairwise(sprofd_flags(*["--lto"] * lto, profile)):
+        if any(name in word for name in SHARED_OPTIONS) and not word.startswith("-u"):
+            options += [before, word] if before == "-mllvm" else [word]
+    return options
 
 
 def build_variants(program: Program, lto: bool) -> dict[str, Build]:
     name, flags = ("pgo-lto", THIN_LTO) if lto else ("pgo", ())
-    options = [word for option in SHARED_OPTIONS for word in ("-mllvm", option)]
-    options += [f"-Wl,-plugin-opt={option}" for option in LINK_OPTIONS if lto]
     return {BASELINE: plain_build(program),
             ALONE: instrumented_build(program, name, flags),
-            WITH_OPTIONS: instrumented_build(program, f"{name}-options", [*flags, *options]),
+            WITH_OPTIONS: instrumented_build(program, f"{name}-options",
+                                             [*flags, *shared_options(lto)]),
+            SAMPLED: profilable_build(program, lto),
             OURS: sprofd_build(program, lto)}
 
 
@@ -35,7 +46,7 @@ def with_reference(rounds: dict[str, list[float]]) -> dict[str, list[float]]:
 
 
 def print_build_times(builds: dict[str, dict[str, Build]]) -> None:
-    variants = (BASELINE, ALONE, WITH_OPTIONS, OURS)
+    variants = (ALONE, WITH_OPTIONS, OURS)
     print_table("CPU seconds for one build", ["Program", *variants],
                 ([name, *(f"{builds[name][variant].cpu_seconds():.0f}" for variant in variants)]
                  for name in builds if name in PROJECTS))
