@@ -58,6 +58,17 @@ static void keep_lines_apart(struct command_line line)
     add_llvm_option(line, "-simplifycfg-hoist-common=false");
 }
 
+/* Without a profile, LLVM joins conditions and runs small blocks unconditionally. Their lines are
+ * lost, so every later build would take such a branch for even, and join it again. Once a profile
+ * has shown a branch to be one-sided, LLVM keeps it by itself. */
+static void keep_branches(struct command_line line)
+{
+    add_llvm_option(line, "-simplifycfg-branch-fold-threshold=0");
+    add_llvm_option(line, "-phi-node-folding-threshold=0");
+    add_llvm_option(line, "-two-entry-phi-node-folding-threshold=0");
+    add_llvm_option(line, "-speculate-one-expensive-inst=false");
+}
+
 /* More code counts as hot; counts are made to obey the flow of control; and blocks are laid out for
  * the fewest and shortest jumps. */
 static void use_profile_fully(struct command_line line, const struct profile_traits *profile)
@@ -144,6 +155,8 @@ static void add_all(struct command_line line, struct compiler_version version,
         use_profile_fully(line, profile);
         find_every_function(line, profile);
         record_profile_use(line);
+    } else {
+        keep_branches(line);
     }
     if (profile && line.route == TO_ANY_LINKER)
         limit_imports(line);

@@ -40,6 +40,32 @@ def test_a_promoted_target_that_left_no_code_is_named_again(tmp_path, target, ki
 
 TURNS = 256
 
+CHECKING = """\
+volatile int sink; long depth, width, limit = 100;
+__attribute__((noinline)) void check(void) {
+    if (depth > limit &&
+        width > limit)
+        sink = 1;
+}
+int main(void) { for (int turn = 0; turn < 256; turn++) { check(); asm("" ::: "memory"); } }
+"""
+
+
+@needs_x86
+def test_a_condition_that_is_never_reached_is_known_for_that_in_every_round(tmp_path):
+    source, profile = write(tmp_path / "app.c", CHECKING), tmp_path / "profile"
+
+    def second_condition(flags):
+        program = build(tmp_path / "app", source, flags=["-O2", *flags])
+        write(profile, convert(program, trace(program)))
+        lines = parse(profile.read_text())["check"].lines
+        return [count for line, count in lines.items() if line.split(".")[0] == "2"]
+
+    assert second_condition(PROFILING_FLAGS) == []
+    assert second_condition(sprofd("flags").stdout.split()) == [0]
+    for _ in range(2):
+        assert second_condition(sprofd("flags", profile).stdout.split()) == [0]
+
 
 def random_block(draw, depth, turns, lines):
     """Appends statements to `lines`, each with the number of times that it runs."""
