@@ -1,21 +1,53 @@
 #include "collect/weights.h"
 
 #include "base/number.h"
+#include "machine/uop.h"
 
-enum { FULL_WEIGHT = 1024, LEAST_WEIGHT = 32 };
+enum { FULL_WEIGHT = 16384 };
+
+static uint64_t mixed(uint64_t value)
+{
+    return value * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+/* Plays a branch predictor, which expects the branch that last followed the same 16 targets. A
+ * history that it has not met counts as predicted, so that code is not held to be slow for being
+ * rare. */
+static uint32_t count_mispredictions(struct weights *weights, const struct trace *trace)
+{
+    enum { BITS_PER_TARGET = 4 };
+    uint64_t history = mixed(trace->start) >> 32;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < trace->branch_count; i++) {
+        const struct branch *branch = &trace->branches[i];
+        uint64_t key = mixed(history), target = mixed(branch->to) >> 32;
+        /* The CPU has a stack for returns. */
+        uint64_t outcome = mixed(branch->from) >> 32 ^ (branch->kind == BRANCH_RETURN ? 0 : target);
+        struct prediction seen = {(uint16_t)(key >> 24), (uint16_t)(outcome >> 16)};
+        struct prediction *expected = &weights->predictions[key >> (64 - PREDICTOR_BITS)];
+        count += expected->tag == seen.tag && expected->outcome != seen.outcome;
+        *expected = seen;
+        history = history << BITS_PER_TARGET ^ target;
+    }
+    return count;
+}
 
 /* A timer finds slow code more often than it runs, so a trace counts in inverse proportion to the
- * time that its instructions will take. Waiting for memory is the part of that which a tick sees.
- */
-static uint64_t weight_by_time(const struct trace *trace)
+ * time that its instructions will take. The costs are in the time of an ordinary instruction. */
+static double factor_for_speed(struct weights *weights, const struct trace *trace)
 {
-    enum { LEAST_INSTRUCTIONS = 200, INSTRUCTIONS_PER_NS = 2 };
-    uint64_t instructions = MAX(trace->instructions, LEAST_INSTRUCTIONS);
-    uint64_t weight = FULL_WEIGHT * instructions /
-                      (instructions + (uint64_t)INSTRUCTIONS_PER_NS * trace->waited_ns);
-    if (trace->shortfall_ns)
-        weight -= weight * trace->shortfall_ns / trace->period_ns;
-    return MAX(LEAST_WEIGHT, weight);
+    const double per_waited_ns = 2, per_branch = 3, per_misprediction = 100;
+    const double least_instructions = 200, least_factor = 1.0 / 32;
+    double instructions = MAX(trace->instructions, least_instructions);
+    double delay = per_waited_ns * trace->waited_ns + per_branch * trace->branch_count +
+                   per_misprediction * count_mispredictions(weights, trace);
+    return MAX(instructions / (instructions + delay), least_factor);
+}
+
+/* How far a trace goes beyond its full length depends only on how quick its tick was. */
+static double factor_for_length(const struct trace *trace)
+{
+    return (double)FULL_INSTRUCTIONS / MAX(trace->instructions, FULL_INSTRUCTIONS);
 }
 
 static bool met_unknown(const struct trace *trace)
@@ -46,5 +78,12 @@ static double factor_for_reach(struct weights *weights, const struct trace *trac
 
 uint64_t weigh_trace(struct weights *weights, const struct trace *trace)
 {
-    return (uint64_t)((double)weight_by_time(trace) * factor_for_reach(weights, trace));
+    double weight = FULL_WEIGHT;
+    if (trace->shortfall_ns)
+        weight -= weight * trace->shortfall_ns / (double)trace->period_ns;
+    /* Hardware's records and timer samples have none. */
+    if (trace->instructions)
+        weight *= factor_for_speed(weights, trace) * factor_for_length(trace);
+    weight *= factor_for_reach(weights, trace);
+    return MAX((uint64_t)weight, 1);
 }

@@ -4,7 +4,7 @@
 
 #include "machine/trace.h"
 
-enum { WEIGHTS_REGIONS = 4096 };
+enum { WEIGHTS_REGIONS = 4096, PREDICTOR_BITS = 14 };
 
 /* Zeroed, it has seen no trace. */
 struct weights {
@@ -12,6 +12,9 @@ struct weights {
         uint64_t region;
         double instructions; /* the moving mean over the traces that start there */
     } reach[WEIGHTS_REGIONS];
+    struct prediction {
+        uint16_t tag, outcome; /* hashes of a history, and of the branch that followed it */
+    } predictions[1 << PREDICTOR_BITS];
 };
 
 /* Only the ratios of weights have a meaning. */
