@@ -6,7 +6,7 @@
 
 #define BOLT_PROFILE "bolt.fdata"
 
-/* The newest llvm-bolt on PATH, or NULL. The caller frees it. */
+/* The real path of the newest llvm-bolt on PATH, or NULL. The caller frees it. */
 char *find_bolt(void);
 
 /* Turns sprofd's --format bolt into BOLT's own profile, which goes by functions. */

@@ -134,6 +134,11 @@ struct error *project_build(struct project *project, struct run_request request,
     TRY(error_prefix(run_shell(project->build_command, request, NULL), "the build"));
     if (!project->products.count)
         TRY(find_products(project));
+    return project_keep(project, snapshot);
+}
+
+struct error *project_keep(struct project *project, struct snapshot *snapshot)
+{
     if (mkdir(snapshot->folder, 0777))
         return error_system(errno, "cannot make %s", snapshot->folder);
     for (size_t i = 0; i < project->products.count; i++) {

@@ -34,7 +34,10 @@ path_list build_variables(const struct compiler *compiler, const json_t *flags);
 /* Whether the compiler takes a level such as -O2 from those variables, and the user's name none. */
 bool needs_level(const struct compiler *compiler);
 
-/* Runs the build command, and copies its products into `snapshot->folder`, which is made. */
+/* Copies the products, as they are now, into `snapshot->folder`, which is made. */
+MUST_CHECK struct error *project_keep(struct project *project, struct snapshot *snapshot);
+
+/* Runs the build command, and keeps its products. */
 MUST_CHECK struct error *project_build(struct project *project, struct run_request request,
                                        struct snapshot *snapshot);
 

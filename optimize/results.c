@@ -3,7 +3,6 @@
 #include "base/number.h"
 #include "base/output.h"
 #include "base/text.h"
-#include "optimize/bolt.h"
 
 /* The caller frees it. */
 static char *outcome_of(const struct search *search, const struct trial *trial)
@@ -109,7 +108,7 @@ struct error *results_write(const struct search *search)
     }
     if (search->profile)
         TRY(keep(search, search->profile));
-    auto_free char *bolt_profile = string_format("%s/" BOLT_PROFILE, winner->snapshot.folder);
+    auto_free char *bolt_profile = lab_bolt_profile(&search->lab);
     if (winner->recipe.post_link != POST_LINK_NONE)
         TRY(keep(search, bolt_profile));
     TRY(write_text(search, RECIPE_FILE, print_recipe));

@@ -53,11 +53,16 @@ static size_t proof_rounds(const struct search *search, uint64_t time_ns)
 }
 
 /* What a trial's build and check may take; 0 if another trial would not fit. */
-static uint64_t time_for_a_build_ns(const struct search *search)
+static uint64_t time_for_a_build_ns(const struct search *search, const struct recipe *recipe)
 {
-    uint64_t rounds = trial_rounds(search) + proof_rounds(search, search->time_ns / 5);
-    uint64_t reserved_ns = 2 * rounds * search->run_ns, left_ns = time_left_ns(search);
-    return left_ns > reserved_ns + search->trial_ns ? left_ns - reserved_ns : 0;
+    enum { RACES_OF_BOLT = 2 };
+    uint64_t races = 1 + (search->awaits_bolt ? RACES_OF_BOLT : 0);
+    uint64_t rounds = races * trial_rounds(search) + proof_rounds(search, search->time_ns / 5);
+    uint64_t reserved_ns =
+        2 * rounds * search->run_ns + (search->awaits_bolt ? search->build_ns : 0);
+    uint64_t needed_ns = recipe->post_link == POST_LINK_BOLT_HUGE ? 0 : search->build_ns;
+    uint64_t left_ns = time_left_ns(search);
+    return left_ns > reserved_ns + needed_ns ? left_ns - reserved_ns : 0;
 }
 
 /* Step 1: the baseline, and its compiler. */
@@ -165,7 +170,7 @@ static struct error *build_and_race(struct search *search, struct trial *trial, 
         return error;
     }
     TRY(trial_check(lab, trial, timeout_ns, NULL));
-    search->trial_ns = clock_ns(CLOCK_MONOTONIC) - began_ns;
+    trial->build_ns = clock_ns(CLOCK_MONOTONIC) - began_ns;
     trial->rival = search->best;
     return race(&lab->workload, &trial->snapshot, &trial->rival->snapshot, trial_rounds(search),
                 &trial->race);
@@ -177,7 +182,7 @@ static struct error *try_recipe(struct search *search, struct recipe recipe, boo
                                 const struct trial **tried)
 {
     struct lab *lab = &search->lab;
-    uint64_t timeout_ns = is_first ? 0 : time_for_a_build_ns(search);
+    uint64_t timeout_ns = is_first ? 0 : time_for_a_build_ns(search, &recipe);
     *tried = NULL;
     if (!is_first && !timeout_ns)
         return NULL;
@@ -193,6 +198,8 @@ static struct error *try_recipe(struct search *search, struct recipe recipe, boo
         lab_say(lab, "  %.3f times as fast as %s", trial->race.median, trial->rival->name);
     if (!trial->failure && trial->race.median >= LEAST_GAIN)
         search->best = trial;
+    if (!trial->failure && !recipe.post_link && (!search->build_ns || search->best == trial))
+        search->build_ns = trial->build_ns;
     return NULL;
 }
 
@@ -219,18 +226,24 @@ static struct error *try_variant(struct search *search, enum variant variant)
                                                    : NULL;
 }
 
-static struct error *try_bolt(struct search *search)
+/* BOLT takes what the linker of C makes, and Go has a linker of its own. */
+static bool can_use_bolt(const struct compiler *compiler)
 {
     auto_free char *bolt = find_bolt();
+    return bolt && variant_suits(VARIANT_HUGE_ALIGNMENT, compiler);
+}
+
+static struct error *try_bolt(struct search *search)
+{
     struct recipe recipe = best_recipe(search);
-    /* BOLT takes what the linker of C makes, and Go has a linker of its own. */
-    if (!bolt || !variant_suits(VARIANT_HUGE_ALIGNMENT, recipe.compiler))
-        return NULL;
     const struct trial *tried = NULL;
+    search->awaits_bolt = false;
     recipe.post_link = POST_LINK_BOLT;
     TRY(try_recipe(search, recipe, false, &tried));
+    if (!tried || tried->failure)
+        return NULL;
     recipe.post_link = POST_LINK_BOLT_HUGE;
-    return tried && !tried->failure ? try_recipe(search, recipe, false, &tried) : NULL;
+    return try_recipe(search, recipe, false, &tried);
 }
 
 static struct error *try_recipes(struct search *search)
@@ -248,9 +261,12 @@ static struct error *try_recipes(struct search *search)
         return no_effect(search, error_new("the profile left the binary as it was"));
     if (recipe.compiler->add_lto_flags)
         TRY(try_lto(search));
-    for (enum variant variant = VARIANT_LLD + 1; variant < VARIANT_HUGE_ALIGNMENT; variant++)
+    TRY(try_variant(search, VARIANT_GCC_LTO));
+    search->awaits_bolt = can_use_bolt(recipe.compiler);
+    for (enum variant variant = VARIANT_MERGING; variant < VARIANT_HUGE_ALIGNMENT; variant++)
         TRY(try_variant(search, variant));
-    TRY(try_bolt(search));
+    if (search->awaits_bolt)
+        TRY(try_bolt(search));
     return search->best->recipe.post_link ? NULL : try_variant(search, VARIANT_HUGE_ALIGNMENT);
 }
 

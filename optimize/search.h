@@ -13,7 +13,9 @@ struct search {
     uint64_t time_ns;
 
     uint64_t deadline_ns;
-    uint64_t run_ns, trial_ns; /* wall time of the workload, and of the last build with its check */
+    uint64_t run_ns;   /* wall time of the workload */
+    uint64_t build_ns; /* that of the trial to which the next recipe adds */
+    bool awaits_bolt;  /* it must come last but gains more than a variant, so time is kept for it */
     char *profile;
     struct trial *baseline, *best; /* the best is the baseline until another has beaten it */
     struct race_result proof;      /* of the best against the baseline */

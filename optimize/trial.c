@@ -43,6 +43,7 @@ void lab_close(struct lab *lab)
         free(*trial);
     }
     vector_free(&lab->trials);
+    free(lab->for_bolt.folder);
     free(lab->work_folder);
     free(lab->log_folder);
     project_free(&lab->project);
@@ -102,21 +103,32 @@ struct error *trial_sample(struct lab *lab, const struct trial *trial, const cha
     return error_prefix(run_program(&request, NULL), "sampling");
 }
 
+char *lab_bolt_profile(const struct lab *lab)
+{
+    return string_format("%s/" BOLT_PROFILE, lab->work_folder);
+}
+
 /* BOLT works on addresses, so it needs samples of this very build. */
+static struct error *prepare_for_bolt(struct lab *lab, const struct trial *trial,
+                                      struct run_request request)
+{
+    auto_free char *bolt = find_bolt(), *profile = lab_bolt_profile(lab);
+    auto_free char *counts = string_format("%s.counts", profile);
+    TRY(trial_sample(lab, trial, "bolt", counts));
+    TRY(bolt_aggregate(bolt, lab->project.products.items[0], counts, profile, request));
+    lab->for_bolt.folder = string_format("%s/for-bolt", lab->work_folder);
+    return project_keep(&lab->project, &lab->for_bolt);
+}
+
 static struct error *run_bolt(struct lab *lab, struct trial *trial, struct run_request request)
 {
-    auto_free char *bolt = find_bolt();
-    auto_free char *binary = snapshot_path(&lab->project, &trial->snapshot, 0);
-    auto_free char *counts = string_format("%s.bolt", binary);
-    auto_free char *profile = string_format("%s/" BOLT_PROFILE, trial->snapshot.folder);
-    auto_free char *output = string_format("%s.bolted", binary);
-    TRY(trial_sample(lab, trial, "bolt", counts));
-    TRY(bolt_aggregate(bolt, binary, counts, profile, request));
-    auto_free char *line = bolt_command(bolt, trial->recipe.post_link, binary, profile, output);
-    TRY(error_prefix(run_shell(line, request, NULL), "%s", bolt));
+    auto_free char *bolt = find_bolt(), *profile = lab_bolt_profile(lab);
+    auto_free char *input = snapshot_path(&lab->project, &lab->for_bolt, 0);
+    auto_free char *output = snapshot_path(&lab->project, &trial->snapshot, 0);
+    auto_free char *line = bolt_command(bolt, trial->recipe.post_link, input, profile, output);
     lab->project.installed = NULL;
     trial->snapshot.code_hash = 0; /* no other build has this code */
-    return rename(output, binary) ? error_system(errno, "cannot replace %s", binary) : NULL;
+    return error_prefix(run_shell(line, request, NULL), "%s", bolt);
 }
 
 struct error *trial_build(struct lab *lab, struct trial *trial, uint64_t timeout_ns)
@@ -124,7 +136,14 @@ struct error *trial_build(struct lab *lab, struct trial *trial, uint64_t timeout
     SCOPED(path_list_free) path_list variables = {0};
     TRY(variables_of(lab, trial, &variables));
     struct run_request request = {.variables = variables.items, trial->log, timeout_ns};
-    TRY(project_build(&lab->project, request, &trial->snapshot));
+    if (trial->recipe.post_link == POST_LINK_BOLT_HUGE) {
+        TRY(project_install(&lab->project, &lab->for_bolt));
+        TRY(project_keep(&lab->project, &trial->snapshot));
+    } else {
+        TRY(project_build(&lab->project, request, &trial->snapshot));
+    }
+    if (trial->recipe.post_link == POST_LINK_BOLT)
+        TRY(prepare_for_bolt(lab, trial, request));
     return trial->recipe.post_link == POST_LINK_NONE ? NULL : run_bolt(lab, trial, request);
 }
 

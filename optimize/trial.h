@@ -12,6 +12,7 @@ struct trial {
     struct error *failure;     /* why it was dropped, or NULL */
     const struct trial *rival; /* the best before it, which it raced */
     struct race_result race;
+    uint64_t build_ns; /* wall time, with its check */
 };
 
 /* What the trials of one search share. */
@@ -21,6 +22,7 @@ struct lab {
     struct toolchain toolchain;
     char *work_folder; /* temporary */
     char *log_folder;
+    struct snapshot for_bolt;           /* as it was linked */
     VECTOR(struct trial *) trials;      /* in the order that they were tried */
     void (*progress)(const char *text); /* may be NULL */
 };
@@ -36,7 +38,11 @@ void lab_say(const struct lab *lab, const char *format, ...) PRINTF_LIKE(2);
 /* It lives as long as the lab. */
 struct trial *trial_new(struct lab *lab, struct recipe recipe);
 
-/* Builds the recipe, with its step after the link. `timeout_ns` is for each command, or 0. */
+/* The caller frees it. */
+char *lab_bolt_profile(const struct lab *lab);
+
+/* Builds the recipe, with its step after the link. `timeout_ns` is for each command, or 0. Only one
+ * recipe may have BOLT alone. One with huge pages as well starts from its build and samples. */
 MUST_CHECK struct error *trial_build(struct lab *lab, struct trial *trial, uint64_t timeout_ns);
 
 /* Runs the check and then the workload, once each. */

@@ -49,11 +49,13 @@ def code_of(binary):
 
 def test_the_search_proves_its_winner_and_flags_replays_the_recipe(project):
     check = "case $CFLAGS in *-O3*) exit 3; esac"
-    report = json.loads(optimize(project, "--json", "--check", check, time="5m").stdout)
+    report = json.loads(optimize(project, "--json", "--check", check, time="5m",
+                                 build=f"echo >>builds; {BUILD}").stdout)
     trials = {trial["recipe"]: trial for trial in report["trials"]}
     assert list(trials)[:4] == ["baseline", "no profile", "profile", "profile + LTO"]
     assert report["faster"] and "LTO" in report["winner"] and report["proof"]["low"] > 1
-    assert [trial for name, trial in trials.items() if "BOLT" in name]
+    assert [trial["dropped"] for name, trial in trials.items() if "BOLT" in name] == [None, None]
+    assert len((project / "builds").read_text()) == len(trials) - 1  # BOLT's two share one
     assert all(trial["dropped"] for name, trial in trials.items() if "-O3" in name)
 
     out = project / "out"
@@ -70,6 +72,14 @@ def test_the_search_proves_its_winner_and_flags_replays_the_recipe(project):
         assert run(project / "app.bolted", TURNS).stdout == run(project / "app", TURNS).stdout
     else:
         assert code_of(project / "app") == code_of(f"{moved}/app")
+
+
+def test_variants_that_hang_leave_time_for_bolt(project):
+    build = f'case "$CFLAGS" in *-O3*|*-accurate*|*-fsplit*) sleep 600; esac; {BUILD}'
+    report = json.loads(optimize(project, "--json", build=build, time="20s").stdout)
+    trials = {trial["recipe"].split(" + ")[-1]: trial for trial in report["trials"]}
+    assert "split functions" not in trials
+    assert "-O3" not in trials or "BOLT" in trials
 
 
 def test_a_recipe_that_fails_its_check_is_dropped_and_no_faster_is_the_answer(project):
