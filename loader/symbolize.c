@@ -12,7 +12,6 @@
 #include "loader/target_features.h"
 #include "profile/format/gcc.h"
 #include "symbolmap/gcc_names.h"
-#include "symbolmap/lto.h"
 #include "symbolmap/names.h"
 #include "symbolmap/visibility.h"
 
@@ -393,7 +392,7 @@ struct error *symbolize(struct symbolizer *symbolizer, const struct flat_counts 
     profile->has_probes = options.for_llvm && has_probes(symbolizer);
     if (profile->has_probes)
         TRY(probe_index_open(symbolizer, &probes));
-    bool uses_lto = options.for_llvm && !options.raw && has_lto(symbolizer);
+    bool uses_lto = options.for_llvm && !options.raw && symbolizer->has_lto;
     struct job job = {symbolizer,
                       flat,
                       options.raw,

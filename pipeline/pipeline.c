@@ -7,7 +7,6 @@
 #include "profile/format/gcc_lookup.h"
 #include "profile/probe_versions.h"
 #include "profile/refusals.h"
-#include "symbolmap/lto.h"
 #include "toolchain/sampled.h"
 
 struct job {
@@ -171,7 +170,7 @@ static struct error *add_build(struct job *job, struct sampled_build *build)
     if (build->role != BUILD_OLDER) {
         job->current_nodes = job->sum.nodes.count;
         lto_gain_add(&job->result->summary.lto_gain, made.lto_gain);
-        job->result->summary.has_lto |= has_lto(made.symbolizer);
+        job->result->summary.has_lto |= made.symbolizer->has_lto;
     }
     if (build->role != BUILD_OLDER || is_first)
         steadiness_add(&job->steadiness, build->steadiness);

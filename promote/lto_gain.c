@@ -11,20 +11,33 @@ void lto_gain_add(struct lto_gain *sum, struct lto_gain more)
     sum->all_calls += more.all_calls;
 }
 
+static bool needs_lto(const struct site *site)
+{
+    vector_for_each (target, &site->targets)
+        if (target->obstacle == OBSTACLE_NEEDS_LTO)
+            return true;
+    return false;
+}
+
+static uint64_t calls_gained(const struct site *site, const struct thresholds *thresholds)
+{
+    struct site trial = *site;
+    trial.targets = targets_copy(&site->targets);
+    uint64_t without = plan_site(&trial, thresholds);
+    vector_for_each (target, &trial.targets)
+        if (target->obstacle == OBSTACLE_NEEDS_LTO)
+            target->obstacle = OBSTACLE_NONE;
+    uint64_t with = plan_site(&trial, thresholds);
+    vector_free(&trial.targets);
+    return with - MIN(with, without);
+}
+
 struct lto_gain lto_gain_of(const struct plan *plan)
 {
     struct lto_gain gain = {0};
     vector_for_each (site, &plan->sites) {
-        struct site trial = *site;
-        trial.targets = targets_copy(&site->targets);
-        uint64_t without = plan_site(&trial, &plan->thresholds);
-        vector_for_each (target, &trial.targets)
-            if (target->obstacle == OBSTACLE_NEEDS_LTO)
-                target->obstacle = OBSTACLE_NONE;
-        uint64_t with = plan_site(&trial, &plan->thresholds);
-        vector_free(&trial.targets);
-        lto_gain_add(&gain, (struct lto_gain){with > without, (double)(with - MIN(with, without)),
-                                              (double)site_calls(site)});
+        uint64_t calls = needs_lto(site) ? calls_gained(site, &plan->thresholds) : 0;
+        lto_gain_add(&gain, (struct lto_gain){calls > 0, (double)calls, (double)site_calls(site)});
     }
     return gain;
 }

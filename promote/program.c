@@ -3,7 +3,6 @@
 #include "counts/code.h"
 #include "loader/selection.h"
 #include "loader/symbolize.h"
-#include "symbolmap/lto.h"
 #include "symbolmap/names.h"
 
 struct known_site {
@@ -24,7 +23,7 @@ void program_add_binary(struct program *program, struct symbolizer *symbolizer)
     if (!program->binaries.count)
         program->sites = TABLE_OF(struct known_site, key);
     vector_push(&program->binaries, {symbolizer, unit_definitions_new()});
-    program->uses_lto |= has_lto(symbolizer);
+    program->uses_lto |= symbolizer->has_lto;
 }
 
 /* A place that has both kinds counts as a call. */

@@ -25,8 +25,10 @@ struct site_target {
     uint64_t flat_calls;
     uint64_t nested_calls, nested_total;
     enum obstacle obstacle;
-    bool is_foreign;     /* it is not compiled in its caller's unit */
-    bool must_stay_flat; /* the compiler would not find its counts in an inlinee */
+    bool is_foreign; /* it is not compiled in its caller's unit */
+    /* The compiler would not find its counts in an inlinee, or ThinLTO would forget the target when
+     * it copies the caller into another unit. */
+    bool must_stay_flat;
     enum fate fate;
 };
 

@@ -32,7 +32,7 @@ static bool has_mark(const struct elf_image *image, const struct debug_info *inf
 
 /* ThinLTO renames the statics that other units come to use, and full LTO has one object file.
  * Rust's own library has renamed statics in any build. */
-bool has_lto(const struct symbolizer *symbolizer)
+bool shows_lto(const struct symbolizer *symbolizer)
 {
     if (symbolizer->info &&
         has_mark(symbolizer->debug_image ?: symbolizer->image, symbolizer->info))

@@ -7,7 +7,8 @@
  * alone, so the table marks what was compiled there. A small program shows no other sign. */
 #define LTO_MARK_OPTION "-generate-arange-section"
 
-bool has_lto(const struct symbolizer *symbolizer);
+/* Others than the symbolizer read its `has_lto`. */
+bool shows_lto(const struct symbolizer *symbolizer);
 
 /* Whether it is part of the name of any symbol, be that undefined or a source file's. */
 bool any_symbol_has(const struct symbolizer *symbolizer, const char *text);

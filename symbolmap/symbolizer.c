@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "symbolmap/debug_file.h"
+#include "symbolmap/lto.h"
 
 /* Sections are asked too, since a segment of code may start at address 0, which is also where
  * linkers point the debug info of what they have discarded. */
@@ -51,6 +52,7 @@ struct error *symbolizer_open(const struct elf_file *binary, struct symbolizer_o
     if (opened->info && !opened->symbols.has_locals)
         functions_add_symbols(&opened->functions, &opened->symbols);
     opened->map = symbol_map_of(&opened->functions);
+    opened->has_lto = shows_lto(opened);
     TRY(symbolizer_failure(opened));
     *symbolizer = TAKE(opened);
     return NULL;

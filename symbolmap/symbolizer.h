@@ -14,6 +14,7 @@ struct symbolizer {
     struct debug_info *info;  /* NULL if there is none */
     struct functions functions;
     struct symbol_map map;
+    bool has_lto;
 };
 
 struct symbolizer_options {

@@ -82,7 +82,7 @@ struct error *build_weakness(struct symbolizer *symbolizer)
  * toolchain/clang.c. */
 static struct error *lost_lto_options(const struct symbolizer *symbolizer)
 {
-    if (!any_symbol_has(symbolizer, "-plugin-opt=") || !has_lto(symbolizer))
+    if (!symbolizer->has_lto || !any_symbol_has(symbolizer, "-plugin-opt="))
         return NULL;
     return error_cure(error_new("%s was built with link-time optimization, and its linker did not "
                                 "get sprofd's options",
