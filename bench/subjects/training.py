@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from bench.lib.harness import run, start
+from bench.lib.timing import on_one_cpu
 from bench.subjects.projects import PROJECTS
 
 JOBS = 8
@@ -14,7 +15,8 @@ JOBS = 8
 
 def main() -> None:
     project = PROJECTS[sys.argv[1]]
-    with project.running(Path(sys.argv[2]).resolve(), project.training, JOBS) as command:
+    binary = Path(sys.argv[2]).resolve()
+    with on_one_cpu(), project.running(binary, project.training, JOBS) as command:
         run(*command)
 
 
