@@ -221,12 +221,10 @@ void foreign_inlinees_outline(struct foreign_inlinees *foreign, struct symbol_ma
         return;
     struct profile *profile = foreign->profile;
     SCOPED(summary_free) struct summary summary = summary_of(profile);
-    struct outliner outliner = {foreign,
-                                map,
-                                tree_of(profile),
-                                MAX(summary_cutoff(&summary, CUTOFF_HOT), 1),
-                                TABLE_OF(struct call_count, key),
-                                profile_new()};
+    uint64_t hot = summary_cutoff(&summary, summary_hot_share(&summary));
+    struct outliner outliner = {
+        foreign,      map, tree_of(profile), MAX(hot, 1), TABLE_OF(struct call_count, key),
+        profile_new()};
     for (size_t i = 0; i < profile->nodes.count; i++) {
         SCOPED(vector_free) call_list calls = calls_of(&outliner.tree.all_nodes[i]);
         add_calls(&outliner.all_calls, &calls);

@@ -6,6 +6,7 @@
 #include "pipeline/input_kind.h"
 #include "pipeline/inputs.h"
 #include "profile/marks.h"
+#include "profile/summary.h"
 
 /* Reads it all, since a damaged profile would fail the build. */
 static struct error *read_traits(const char *path, struct profile_traits *traits)
@@ -26,6 +27,8 @@ static struct error *read_traits(const char *path, struct profile_traits *traits
     traits->has_probes = inputs.profile.has_probes;
     traits->has_stripped_names = profile_has_mark(&inputs.profile, MARK_STRIPPED_NAMES);
     traits->has_coroutines = profile_has_coroutines(&inputs.profile);
+    SCOPED(summary_free) struct summary summary = summary_of(&inputs.profile);
+    traits->hot_share = summary_hot_share(&summary);
     return NULL;
 }
 

@@ -42,3 +42,13 @@ uint64_t summary_cutoff(struct summary *summary, uint32_t per_million)
     }
     return summary->least;
 }
+
+/* LLVM inlines nearly every hot call. Where the wider share makes what it calls a huge working
+ * set, that only swells the code and slows the build. */
+uint32_t summary_hot_share(const struct summary *summary)
+{
+    enum { LLVM_DEFAULT = 990000, WIDER = 999000, HUGE_WORKING_SET = 15000 };
+    struct summary trial = *summary;
+    summary_cutoff(&trial, WIDER);
+    return trial.taken > HUGE_WORKING_SET ? LLVM_DEFAULT : WIDER;
+}

@@ -5,8 +5,7 @@
 #include "base/vector.h"
 #include "profile/profile.h"
 
-/* Shares, per million. LLVM's own for hot counts is 990000; `sprofd flags` asks for this one. */
-#define CUTOFF_HOT 999000
+/* Shares are per million. */
 #define CUTOFF_COLD 999999
 
 /* The shares for which a profile's file gives the least count needed. */
@@ -25,3 +24,6 @@ void summary_free(struct summary *summary);
 
 /* The least count that the share needs. Ask for shares in rising order. */
 uint64_t summary_cutoff(struct summary *summary, uint32_t per_million);
+
+/* The share of the counts that `sprofd flags` has LLVM take for hot. Ask before any cutoff. */
+uint32_t summary_hot_share(const struct summary *summary);

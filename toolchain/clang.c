@@ -1,7 +1,6 @@
 /* clang and clang++. docs/reference/flags.md gives the reasons at more length. */
 #include "base/files.h"
 #include "base/number.h"
-#include "profile/summary.h"
 #include "symbolmap/lto.h"
 #include "toolchain/profile_use.h"
 #include "toolchain/toolchain.h"
@@ -69,11 +68,11 @@ static void keep_branches(struct command_line line)
     add_llvm_option(line, "-speculate-one-expensive-inst=false");
 }
 
-/* More code counts as hot; counts are made to obey the flow of control; and blocks are laid out for
- * the fewest and shortest jumps. */
+/* More code may count as hot; counts are made to obey the flow of control; and blocks are laid out
+ * for the fewest and shortest jumps. */
 static void use_profile_fully(struct command_line line, const struct profile_traits *profile)
 {
-    auto_free char *cutoff = string_format("-profile-summary-cutoff-hot=%d", CUTOFF_HOT);
+    auto_free char *cutoff = string_format("-profile-summary-cutoff-hot=%u", profile->hot_share);
     add_llvm_option(line, cutoff);
     add_llvm_option(line, "-sample-profile-use-profi");
     add_llvm_option(line, "-enable-ext-tsp-block-placement");

@@ -1,5 +1,4 @@
 /* rustc, which hands a sample profile to its LLVM. */
-#include "profile/summary.h"
 #include "toolchain/toolchain.h"
 
 /* Minor versions. Each renamed a flag, and refuses its old name. */
@@ -23,7 +22,7 @@ static struct error *add_flags(struct compiler_version version,
         return NULL;
     flags_add(flags, "-%cprofile-sample-use=%s", version.minor >= FIRST_WITH_STABLE_USE ? 'C' : 'Z',
               profile->path);
-    flags_add(flags, "-Cllvm-args=-profile-summary-cutoff-hot=%d", CUTOFF_HOT);
+    flags_add(flags, "-Cllvm-args=-profile-summary-cutoff-hot=%u", profile->hot_share);
     if (profile->is_from_timer)
         flags_add(flags, "-Cllvm-args=-sample-profile-use-profi");
     if (profile->is_flow_sensitive)

@@ -18,6 +18,7 @@ struct profile_traits {
     bool is_from_timer, is_flow_sensitive, has_probes;
     bool has_stripped_names, has_coroutines; /* see profile/marks.h */
     bool allows_merging; /* of code from several lines, at the next profile's expense */
+    uint32_t hot_share;  /* see profile/summary.h */
     unsigned gcc_major;  /* the release that a profile in gcc's format is for */
 };
 

@@ -60,6 +60,15 @@ def test_rustc_gets_its_flags_by_the_names_of_its_version(tmp_path, version, fir
     assert {first, f"{second}={profile}"} <= set(flags_of(rustc, profile))
 
 
+@pytest.mark.parametrize("compiler", ["clang-19", "rustc"])
+@pytest.mark.parametrize("lines, share", [(14000, "999000"), (16000, "990000")])
+def test_less_counts_as_hot_where_the_hot_code_would_be_huge(tmp_path, compiler, lines, share):
+    profile = write(tmp_path / "profile",
+                    "main:9:9\n" + "".join(f" {line}: 9\n" for line in range(lines)))
+    assert {flag.split("=")[-1] for flag in flags_of(compiler, profile)
+            if "-cutoff-hot=" in flag} == {share}
+
+
 def test_an_old_clang_gets_no_option_that_it_lacks(tmp_path):
     def flags(major):
         return flags_of(pretend_compiler(tmp_path, f"Ubuntu clang version {major}.0.1-2"))
