@@ -1,9 +1,14 @@
 """Times builds of a program against its plain one, and prints the speed-ups."""
 
 import contextlib
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
 from statistics import geometric_mean, median
 
 from bench.lib.building import Build
+from bench.lib.harness import WORK, Command
 from bench.lib.tables import print_table
 from bench.lib.timing import Usage, measure_in_turns, on_one_cpu, speedups, spread
 
@@ -16,12 +21,20 @@ REFERENCE = "instrumented PGO"
 Results = dict[str, dict[str, list[float]]]  # Speed-ups by program, variant and round.
 
 
+@contextlib.contextmanager
+def timed_job(build: Build, number: int) -> Iterator[Command]:
+    """It runs a fresh copy, since the pages that a file happens to get change its speed."""
+    program = build.program
+    with tempfile.TemporaryDirectory(dir=WORK) as folder:
+        binary = Path(shutil.copy(build.binary(number), folder))
+        with program.running(binary, program.timed, TIMED_JOBS) as command:
+            yield command
+
+
 def time_round(builds: dict[str, Build], number: int) -> dict[str, Usage]:
     with on_one_cpu(), contextlib.ExitStack() as stack:
-        return measure_in_turns({
-            variant: stack.enter_context(
-                build.program.running(build.binary(number), build.program.timed, TIMED_JOBS))
-            for variant, build in builds.items()})
+        return measure_in_turns({variant: stack.enter_context(timed_job(build, number))
+                                 for variant, build in builds.items()})
 
 
 def time_builds(builds: dict[str, Build]) -> dict[str, list[float]]:
