@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "base/output.h"
 #include "base/text.h"
+#include "optimize/bolt.h"
 
 /* The caller frees it. */
 static char *outcome_of(const struct search *search, const struct trial *trial)
@@ -109,8 +110,11 @@ struct error *results_write(const struct search *search)
     if (search->profile)
         TRY(keep(search, search->profile));
     auto_free char *bolt_profile = lab_bolt_profile(&search->lab);
-    if (winner->recipe.post_link != POST_LINK_NONE)
+    auto_free char *bolt_skips = path_beside(bolt_profile, BOLT_SKIPS);
+    if (winner->recipe.post_link != POST_LINK_NONE) {
         TRY(keep(search, bolt_profile));
+        TRY(keep(search, bolt_skips));
+    }
     TRY(write_text(search, RECIPE_FILE, print_recipe));
     return write_text(search, TABLE_FILE, results_print);
 }

@@ -240,7 +240,8 @@ static struct error *try_bolt(struct search *search)
     search->awaits_bolt = false;
     recipe.post_link = POST_LINK_BOLT;
     TRY(try_recipe(search, recipe, false, &tried));
-    if (!tried || tried->failure)
+    auto_free char *profile = lab_bolt_profile(&search->lab);
+    if (!tried || tried->failure || bolt_has_skips(profile))
         return NULL;
     recipe.post_link = POST_LINK_BOLT_HUGE;
     return try_recipe(search, recipe, false, &tried);

@@ -128,7 +128,7 @@ static struct error *run_bolt(struct lab *lab, struct trial *trial, struct run_r
     auto_free char *line = bolt_command(bolt, trial->recipe.post_link, input, profile, output);
     lab->project.installed = NULL;
     trial->snapshot.code_hash = 0; /* no other build has this code */
-    return error_prefix(run_shell(line, request, NULL), "%s", bolt);
+    return error_prefix(bolt_run(line, profile, request), "%s", bolt);
 }
 
 struct error *trial_build(struct lab *lab, struct trial *trial, uint64_t timeout_ns)

@@ -74,12 +74,29 @@ def test_the_search_proves_its_winner_and_flags_replays_the_recipe(project):
         assert code_of(project / "app") == code_of(f"{moved}/app")
 
 
-def test_variants_that_hang_leave_time_for_bolt(project):
+def test_a_variant_that_hangs_leaves_time_for_bolt(project):
     build = f'case "$CFLAGS" in *-O3*|*-accurate*|*-fsplit*) sleep 600; esac; {BUILD}'
     report = json.loads(optimize(project, "--json", build=build, time="20s").stdout)
     trials = {trial["recipe"].split(" + ")[-1]: trial for trial in report["trials"]}
     assert "split functions" not in trials
     assert "-O3" not in trials or "BOLT" in trials
+
+
+def test_bolt_takes_a_computed_goto_and_a_tiny_function_of_another_unit(project):
+    (project / "steps.c").write_text("int next(int value) { return value + 1; }\n")
+    (project / "main.c").write_text("""
+        int next(int); volatile int sink;
+        __attribute__((noinline)) static void interpret(int turns) {
+            static void *const ops[] = {&&even, &&odd};
+            even: sink = next(turns);
+            odd: if (--turns) goto *ops[turns & 1];
+        }
+        int main(int count, char **words) { interpret(count * 10000000); return next(sink) < 0; }
+    """)
+    check = "case $CFLAGS in *-flto*) exit 3; esac"
+    report = json.loads(optimize(project, "--json", "--check", check, time="5m").stdout)
+    assert [trial["dropped"] for trial in report["trials"] if "BOLT" in trial["recipe"]] == [None]
+    assert any("in function interpret" in log.read_text() for log in project.glob("out/logs/*"))
 
 
 def test_a_recipe_that_fails_its_check_is_dropped_and_no_faster_is_the_answer(project):
