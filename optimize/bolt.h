@@ -23,5 +23,5 @@ char *bolt_command(const char *bolt, enum post_link post_link, const char *binar
 MUST_CHECK struct error *bolt_run(const char *line, const char *profile,
                                   struct run_request request);
 
-/* With skips, -hugify makes a binary that crashes. */
+/* With skips, -hugify can make a binary that crashes. */
 bool bolt_has_skips(const char *profile);

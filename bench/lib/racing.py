@@ -64,6 +64,6 @@ def print_speedups(results: Results, reference: str) -> None:
                            for name in results), f"{100 * (our_mean - their_mean):+.1f}"])
     header = ["Profile", *results, "Geometric mean"]
     print_table(
-        f"Speed-up over {BASELINE} in CPU time: median (quartiles) of {ROUNDS} shuffled rounds",
+        f"Speed-up over {BASELINE} in CPU time: median (quartiles) of {ROUNDS} rounds",
         [*header, f"Share of the gain of {reference}"], speedup_rows)
     print_table(f"Points ahead of (+) or behind (-) {reference}", header, distance_rows)
