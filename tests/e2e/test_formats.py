@@ -341,7 +341,8 @@ def test_flags_suit_the_compiler_and_the_profile(tmp_path):
     write(tmp_path / "a b.prof", SMALL)
     flags = json.loads(sprofd("flags", "--json", "a b.prof", cwd=tmp_path).stdout)["flags"]
     use = f"-fprofile-sample-use={tmp_path}/a b.prof"
-    assert {*plain, use} <= set(flags)
+    only_first = {flag for flag in plain if "fold" in flag or "speculate" in flag}
+    assert use in flags and set(plain) - set(flags) == only_first != set()
     assert f"'{use}'" in sprofd("flags", tmp_path / "a b.prof").stdout
     assert (
         "--format gcc"
