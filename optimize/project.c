@@ -33,8 +33,11 @@ path_list build_variables(const struct compiler *compiler, const json_t *flags)
         auto_free char *value = joined(getenv(*name) ?: "", flags);
         vector_push(&variables, string_format("%s=%s", *name, value));
     }
-    if (compiler == &rustc_compiler) /* for its -Z flags */
-        vector_push(&variables, string_copy("RUSTC_BOOTSTRAP=1"));
+    if (compiler == &rustc_compiler) {
+        vector_push(&variables, string_copy("RUSTC_BOOTSTRAP=1")); /* for its -Z flags */
+        /* By default, Cargo strips a release of the debug info that the flags ask for. */
+        vector_push(&variables, string_copy("CARGO_PROFILE_RELEASE_STRIP=false"));
+    }
     vector_push(&variables, NULL);
     return variables;
 }

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from daemons import ALICE, public_folder, wait_until
-from support import PROGRAMS, SPROFD, needs_root, run, sprofd
+from support import PROGRAMS, SPROFD, needs_program, needs_root, run, sprofd
 
 pytestmark = needs_root
 
@@ -141,6 +141,17 @@ def test_gcc_is_recognized_and_a_library_of_the_project_is_kept_with_the_program
     expected = run(project / "app", "9").stdout
     (project / "libsteps.so").unlink()
     assert run(project / "out" / "app", "9").stdout == expected
+
+
+@needs_program("cargo")
+def test_a_release_that_cargo_would_strip_is_searched(project):
+    (project / "Cargo.toml").write_text(
+        '[package]\nname = "app"\nversion = "1.0.0"\n[[bin]]\nname = "app"\npath = "main.rs"\n')
+    (project / "main.rs").write_text(
+        "fn main() { for turn in 0..100_000_000u64 { std::hint::black_box(turn); } }")
+    build = "cargo clean && cargo build --release --offline && cp target/release/app ."
+    optimize(project, build=build)
+    assert "3app4main" in (project / "out" / "sprofd.prof").read_text()
 
 
 def test_under_sudo_nothing_is_built_or_run_as_root(project):
