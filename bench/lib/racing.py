@@ -33,8 +33,9 @@ def timed_job(build: Build, number: int) -> Iterator[Command]:
 
 def time_round(builds: dict[str, Build], number: int) -> dict[str, Usage]:
     with on_one_cpu(), contextlib.ExitStack() as stack:
-        return measure_in_turns({variant: stack.enter_context(timed_job(build, number))
-                                 for variant, build in builds.items()})
+        usages = measure_in_turns({variant: stack.enter_context(timed_job(build, number))
+                                   for variant, build in builds.items()})
+    return usages
 
 
 def time_builds(builds: dict[str, Build]) -> dict[str, list[float]]:
