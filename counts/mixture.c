@@ -16,7 +16,16 @@ struct amount {
 
 static bool is_timer_part(const struct counts_part *part)
 {
-    return are_timer_samples(ranges_of(part), part->branches.count);
+    return part->source != SOURCE_RUNAHEAD && /* whose traces may end at once */
+           are_timer_samples(ranges_of(part), part->branches.count);
+}
+
+bool counts_have_traces(const struct counts *counts)
+{
+    vector_for_each (part, &counts->parts)
+        if (part->ranges.count + part->branches.count && !is_timer_part(part))
+            return true;
+    return false;
 }
 
 bool counts_have_branches(const struct counts *counts)

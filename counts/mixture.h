@@ -6,6 +6,9 @@
 
 bool counts_have_branches(const struct counts *counts);
 
+/* And not only plain timer samples. */
+bool counts_have_traces(const struct counts *counts);
+
 /* The sum of its range counts. */
 double part_samples(const struct counts_part *part);
 

@@ -96,10 +96,10 @@ struct error *flatten_build(const struct pipeline_options *options, struct sampl
     struct counts timer_counts = {0};
     double timer_share = counts_split_timer_samples(&build->counts, &timer_counts);
     SCOPED(flat_counts_free) struct flat_counts timer = flatten(build, &timer_counts);
+    made->is_from_timer = !counts_have_traces(&build->counts);
     made->flat = flatten(build, &build->counts);
     if (!made->flat.ranges.count && !made->flat.branches.count)
         return no_samples_in(build->file->path);
-    made->is_from_timer = are_timer_samples(made->flat.ranges, made->flat.branches.count);
     if (!options->raw && options_format(options)->material >= FROM_FUNCTIONS &&
         code_may_have_stubs(build->file)) {
         TRY(need_symbolizer(options, build, made));

@@ -39,7 +39,8 @@ union short_float {
 void profile_add_verdict(struct profile *profile, struct steadiness steadiness, bool is_from_timer)
 {
     struct steadiness lines = steadiness_of_lines(profile);
-    if (!is_from_timer && verdict_of(lines).time_factor == verdict_of(steadiness).time_factor)
+    if (!is_from_timer && profile_has_calls(profile) &&
+        verdict_of(lines).time_factor == verdict_of(steadiness).time_factor)
         return;
     uint32_t node = profile_add_mark(profile, is_from_timer ? MARK_TIMER_SAMPLES : MARK_TRACES);
     uint32_t counts = (union short_float){(float)lines.samples}.bits >> DROPPED_BITS;

@@ -50,12 +50,13 @@ class Counts:
     cpu_ns: int
 
 
-def timer_counts(build_id: str, path: str, hits: dict[int, int], period_ns: int = 10**6) -> Counts:
-    """Plain timer samples: so many at each address."""
+def timer_counts(build_id: str, path: str, hits: dict[int, int], period_ns: int = 10**6,
+                 source: int = 2) -> Counts:
+    """Plain timer samples, or with source 1 traces of one instruction: so many at each address."""
     traces, addresses = sum(hits.values()), sorted(hits)
     ranges = b"".join(uleb(at - before, 0, hits[at]) for before, at in zip([0, *addresses], addresses))
     content = (uleb(len(build_id) // 2) + bytes.fromhex(build_id) + uleb(len(path)) + path.encode()
-               + uleb(1, 2, period_ns, traces, traces * period_ns, len(hits)) + ranges + uleb(0))
+               + uleb(1, source, period_ns, traces, traces * period_ns, len(hits)) + ranges + uleb(0))
     return Counts(sealed(b"\x89sprofd\n", content), build_id, path, traces, traces, traces * period_ns)
 
 

@@ -72,6 +72,12 @@ def test_a_profile_without_a_mark_is_judged_by_its_counts_also_beside_a_small_ma
     assert merged["enough"] and not merged["from_timer"]
 
 
+def test_a_trace_that_ends_at_once_is_no_timer_sample(tmp_path):
+    shop, counts = release("one"), tmp_path / "counts"
+    counts.write_bytes(timer_counts(shop.id, str(shop.path), {shop.addresses["one"]: 1}, source=1).file)
+    assert not checked(write(tmp_path / "profile", sprofd("convert", counts).stdout))["from_timer"]
+
+
 @needs_root
 @pytest.mark.parametrize("source", ["runahead", "ip"])
 def test_check_repeats_what_record_said(tmp_path, source):
