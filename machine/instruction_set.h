@@ -45,12 +45,13 @@ INLINE const struct condition *arch_condition(uint8_t number);
 /* The flags after comparing two reals. `order` is REAL_LESS or one of its kin. */
 INLINE uint32_t arch_real_flags(uint32_t order);
 
-enum { FETCH_BYTES = 16, MAX_TRANSLATION_OPS = 8 };
+enum { FETCH_BYTES = 16, MAX_TRANSLATION_OPS = 16 };
 
 /* One instruction, and the ops that a tick makes of it. */
 struct translation {
     uint64_t code[FETCH_BYTES / 8]; /* no instruction is as long as this */
     uint32_t file_offset;
+    bool in_kernel;
     uint8_t count;
     bool is_rough; /* its result is only marked unknown, where user space may do better */
     struct uop ops[MAX_TRANSLATION_OPS];
@@ -59,9 +60,9 @@ struct translation {
 /* A decoder keeps its state after the translation, since the stack is too small for it. */
 union translation_room {
     struct translation translation;
-    uint64_t words[32];
+    uint64_t words[48];
 };
 
-/* From `code` and `file_offset`, fills in the rest of the translation. Returns the instruction's
+/* From `code`, `file_offset` and `in_kernel`, fills in the rest of the translation. Returns the instruction's
  * length, or 0 if it is not one of the common ones that a tick can translate. */
 INLINE uint32_t arch_translate_common(union translation_room *room);

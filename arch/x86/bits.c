@@ -35,31 +35,11 @@ static void shift_double(struct emitter *e, const struct rule *rule)
     write_operand(e, to, result);
 }
 
-/* op: the logic that changes the bit. */
-static void change_bit(struct emitter *e, const struct rule *rule)
-{
-    operand o = e->operands[0];
-    unsigned slack = slack_of(o);
-    /* With memory, a position in a register reaches beyond the operand. */
-    e->failed |= is_memory(o) && !is_immediate(e->operands[1]);
-    uint8_t value = read_operand(e, o);
-    uint8_t position = read_operand(e, e->operands[1]);
-    emit(e, OP_TEST_BIT, REG_SINK, value, position, slack);
-    uint8_t bit = temporary(e), result = result_register(e, o);
-    emit(e, OP_ROTATE_LEFT, bit, REG_ONE, position, slack);
-    if (rule->op == LOGIC_AND)
-        emit_not(e, bit, bit, slack);
-    emit_logic(e, OP_BITWISE, rule->op, result, value, bit, slack);
-    write_operand(e, o, result);
-}
-
-static void swap_bytes(struct emitter *e, const struct rule *rule)
+static void move_swapped(struct emitter *e, const struct rule *rule)
 {
     (void)rule;
     operand to = e->operands[0];
-    e->failed |= e->written_count == 1 && to->size == 16; /* undefined */
-    uint8_t value = read_operand(e, e->operands[e->written_count - 1]);
-    uint8_t result = result_register(e, to);
+    uint8_t value = read_operand(e, e->operands[1]), result = result_register(e, to);
     emit(e, OP_SWAP_BYTES, result, value, REG_ZERO, slack_of(to));
     write_operand(e, to, result);
 }
@@ -172,11 +152,7 @@ rule_table bit_rules = {
     RULE(RORX, rotate_flagless),
     RULE(SHLD, shift_double),
     RULE(SHRD, shift_double, .variant = true),
-    RULE(BTS, change_bit, LOGIC_OR),
-    RULE(BTR, change_bit, LOGIC_AND),
-    RULE(BTC, change_bit, LOGIC_XOR),
-    RULE(BSWAP, swap_bytes),
-    RULE(MOVBE, swap_bytes),
+    RULE(MOVBE, move_swapped),
     RULE(POPCNT, count_bits, OP_COUNT_ONES),
     RULE(BSF, count_bits, OP_LOWEST_BIT),
     RULE(BSR, count_bits, OP_HIGHEST_BIT),

@@ -7,12 +7,13 @@
 #include "machine/instruction_set.h"
 
 /* Temporaries. */
-enum { FOR_SOURCE = REG_SCRATCH, FOR_DESTINATION, FOR_RESULT, FOR_ADDRESS };
+enum { FOR_SOURCE = REG_SCRATCH, FOR_DESTINATION, FOR_RESULT, FOR_ADDRESS, FOR_OTHER };
 
 struct common_translation {
     struct translation out;
     struct common_instruction in;
     bool refused;
+    bool is_rarer; /* it is parsed, its prefixes have their ops, and arch/x86/rarer.h goes on */
     /* The operands, once read; `a` is the destination's old value. */
     uint8_t a, b, result;
     int32_t imm;
@@ -106,9 +107,10 @@ INLINE uint8_t read_place(struct common_translation *t, uint8_t place, uint64_t 
     return spare;
 }
 
-INLINE void write_destination(struct common_translation *t, uint8_t value)
+/* A register of 32 or 64 bits has been written by the op that computed its value. */
+INLINE void finish_place(struct common_translation *t, uint8_t place, uint8_t value)
 {
-    uint8_t place = destination_of(&t->in), reg = ELEMENT(t->in.registers, place);
+    uint8_t reg = ELEMENT(t->in.registers, place);
     uint64_t slack = t->in.slack;
     if (is_in_memory(&t->in, place)) {
         add_access(t, OP_STORE, value, slack);
@@ -245,8 +247,7 @@ INLINE void translate_computation(struct common_translation *t)
     case COMMON_MULTIPLY:
         translate_multiply(t);
         break;
-    case COMMON_TEST_BIT: /* in memory, a position in a register reaches beyond the operand */
-        t->refused = in->in_memory && t->b != REG_ZERO;
+    case COMMON_TEST_BIT:
         add_op(t, OP_TEST_BIT, t->result = REG_SINK, t->a, t->b, in->slack)->imm = t->imm;
         break;
     default:
@@ -278,7 +279,7 @@ INLINE void translate_integer(struct common_translation *t)
     }
     FORGET_MEMORY();
     if (t->result != REG_SINK)
-        write_destination(t, t->result);
+        finish_place(t, destination_of(in), t->result);
 }
 
 INLINE void translate_control(struct common_translation *t)
@@ -360,6 +361,22 @@ INLINE void translate_vector(struct common_translation *t)
     move_lanes(t, stores, rm, slack, lanes);
 }
 
+/* In memory, a bit's position in a register reaches beyond the operand. */
+INLINE bool has_far_bit(const struct common_instruction *in)
+{
+    return in->in_memory && source_of(in) == IN_REG;
+}
+
+INLINE void translate_prefixes(struct common_translation *t)
+{
+    const struct common_instruction *in = &t->in;
+    t->refused = in->prefixes & (t->out.in_kernel ? PREFIX_FS : PREFIX_GS);
+    if (in->prefixes & PREFIX_LOCK)
+        add_op(t, OP_FENCE, REG_SINK, REG_ZERO, REG_ZERO, 0);
+    if (in->prefixes & (PREFIX_FS | PREFIX_GS) && in->in_memory && in->form.kind != COMMON_ADDRESS)
+        add_thread_base(t);
+}
+
 /* Translates the instruction in `t->out.code`. Returns its length, or 0 if it is not common. */
 FUNCTION int translate_common(struct common_translation *t)
 {
@@ -368,6 +385,7 @@ FUNCTION int translate_common(struct common_translation *t)
     *(loose_word *)t->in.bytes = t->out.code[0];
     *(loose_word *)(t->in.bytes + 8) = t->out.code[1];
     t->in.file_offset = t->out.file_offset;
+    t->is_rarer = false;
     if (!parse_common(&t->in))
         return 0;
     FORGET_MEMORY();
@@ -375,13 +393,16 @@ FUNCTION int translate_common(struct common_translation *t)
     t->out.count = 0;
     t->refused = t->out.is_rough = false;
     t->imm = (int32_t)in->immediate;
-    if (UNLIKELY(in->prefixes & (PREFIX_LOCK | PREFIX_THREAD))) {
-        if (in->prefixes & PREFIX_LOCK)
-            add_op(t, OP_FENCE, REG_SINK, REG_ZERO, REG_ZERO, 0);
-        if (in->prefixes & PREFIX_THREAD && in->in_memory && in->form.kind != COMMON_ADDRESS)
-            add_thread_base(t);
-    }
+    if (UNLIKELY(in->prefixes & (PREFIX_LOCK | PREFIX_FS | PREFIX_GS)))
+        translate_prefixes(t);
     FORGET_MEMORY();
+    if (t->refused)
+        return 0;
+    if ((in->form.kind > COMMON_SET_IF && in->form.kind < COMMON_PUSH) ||
+        (in->form.kind == COMMON_TEST_BIT && has_far_bit(in))) {
+        t->is_rarer = true;
+        return 0;
+    }
     if (in->form.kind == COMMON_NOTHING)
         add_copy(t, REG_SINK, REG_ZERO, 0);
     else if (in->form.kind < COMMON_PUSH)

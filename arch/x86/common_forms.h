@@ -19,6 +19,19 @@ enum common_kind {
     COMMON_TEST_BIT,
     COMMON_MOVE_IF,
     COMMON_SET_IF,
+    /* Those of arch/x86/rarer.h. */
+    COMMON_EXCHANGE, /* `detail` is 1 if the first operand gets the sum */
+    COMMON_COMPARE_EXCHANGE,
+    COMMON_COMPARE_EXCHANGE_PAIR,
+    COMMON_WHOLE_PRODUCT, /* `detail` is 1 if it is signed */
+    COMMON_DIVIDE,        /* likewise */
+    COMMON_SPREAD_SIGN,
+    COMMON_CHANGE_BIT, /* `detail` is the logic */
+    COMMON_SWAP_BYTES,
+    COMMON_STRING, /* `detail` is 1 to copy, and 0 to fill */
+    /* Those of arch/x86/system.h. */
+    COMMON_SCAN, /* `detail` is the op */
+    COMMON_SYSTEM,
     /* These work on 64 bits without being told. */
     COMMON_PUSH,
     COMMON_POP,
@@ -55,14 +68,22 @@ enum {
     PREFIX_REPEAT = 2,
     PREFIX_REPEAT_NOT = 4,
     PREFIX_LOCK = 8,
-    PREFIX_THREAD = 16,
+    PREFIX_FS = 16, /* for a thread's own storage */
     PREFIX_ADDRESS_SIZE = 32,
     PREFIX_IGNORED = 64,
+    PREFIX_GS = 128, /* for a CPU's own, in the kernel */
     PREFIXES_THAT_CHOOSE = PREFIX_SIZE | PREFIX_REPEAT | PREFIX_REPEAT_NOT,
 };
 
 enum { REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8, TWO_BYTES = 0x100, MAX_PREFIXES = 8 };
-enum { GROUP_UNARY = 0, GROUP_STEP = 8, GROUP_BYTE_STEP = 16, GROUP_MOVE = 24, GROUP_BIT = 32 };
+enum {
+    GROUP_UNARY = 0,
+    GROUP_STEP = 8,
+    GROUP_BYTE_STEP = 16,
+    GROUP_MOVE = 24,
+    GROUP_BIT = 32,
+    GROUP_PAIR = 40,
+};
 
 struct common_form {
     uint8_t kind, detail;
@@ -107,12 +128,18 @@ static const struct common_form common_forms[2 * TWO_BYTES] = {
     BOTH_SIZES(0x80, ARITHMETIC, FROM_MODRM, RM, IMMEDIATE, HAS_IMM32),
     [0x83] = FORM(ARITHMETIC, FROM_MODRM, RM, IMMEDIATE, HAS_IMM8),
     BOTH_SIZES(0x84, ARITHMETIC, DO_TEST, RM, REG, 0),
+    BOTH_SIZES(0x86, EXCHANGE, 0, RM, REG, 0),
     BOTH_SIZES(0x88, MOVE, 0, RM, REG, 0),
     BOTH_SIZES(0x8a, MOVE, 0, REG, RM, 0),
     [0x8d] = FORM(ADDRESS, 0, REG, NOTHING, HAS_MODRM),
     [0x90] = FORM(NOTHING, 0, NOTHING, NOTHING, 0),
+    [0x91 ... 0x97] = FORM(EXCHANGE, 0, OPCODE, RAX, 0),
     [0x98] = FORM(EXTEND, 1, RAX, RAX, 0),
+    [0x99] = FORM(SPREAD_SIGN, 0, NOTHING, NOTHING, 0),
+    [0x9c] = FORM(SYSTEM, 0, NOTHING, NOTHING, 0),
+    BOTH_SIZES(0xa4, STRING, 1, NOTHING, NOTHING, 0),
     BOTH_SIZES(0xa8, ARITHMETIC, DO_TEST, RAX, IMMEDIATE, HAS_IMM32),
+    BOTH_SIZES(0xaa, STRING, 0, NOTHING, NOTHING, 0),
     [0xb0 ... 0xb7] = FORM(MOVE, 0, OPCODE, IMMEDIATE, HAS_IMM8 | IS_BYTE),
     [0xb8 ... 0xbf] = FORM(MOVE, 0, OPCODE, IMMEDIATE, HAS_IMM64),
     BOTH_SIZES(0xc0, SHIFT, FROM_MODRM, RM, IMMEDIATE, HAS_IMM8),
@@ -125,17 +152,22 @@ static const struct common_form common_forms[2 * TWO_BYTES] = {
     [0xe9] = FORM(JUMP, 0, NOTHING, IMMEDIATE, HAS_IMM32),
     [0xeb] = FORM(JUMP, 0, NOTHING, IMMEDIATE, HAS_IMM8),
     BOTH_SIZES(0xf6, GROUP, GROUP_UNARY, RM, NOTHING, 0),
+    [0xfa ... 0xfc] = FORM(SYSTEM, 0, NOTHING, NOTHING, 0),
     [0xfe] = FORM(GROUP, GROUP_BYTE_STEP, RM, NOTHING, IS_BYTE),
     [0xff] = FORM(GROUP, GROUP_STEP, RM, NOTHING, 0),
 
+    [0x101] = FORM(SYSTEM, 0, NOTHING, NOTHING, HAS_MODRM),
+    [0x10d] = FORM(NOTHING, 0, NOTHING, NOTHING, HAS_MODRM),
     [0x110] = FORM(VECTOR_MOVE, 0, REG, RM, 0),
     [0x111] = FORM(VECTOR_MOVE, 0, RM, REG, 0),
     [0x112] = VECTOR_OTHER,
     [0x114 ... 0x116] = VECTOR_OTHER,
+    [0x118] = FORM(NOTHING, 0, NOTHING, NOTHING, HAS_MODRM),
     [0x11e ... 0x11f] = FORM(NOTHING, 0, NOTHING, NOTHING, HAS_MODRM),
     [0x128] = FORM(VECTOR_MOVE, 0, REG, RM, 0),
     [0x129] = FORM(VECTOR_MOVE, 0, RM, REG, 0),
     [0x12a] = VECTOR_OTHER,
+    [0x131] = FORM(SYSTEM, 0, NOTHING, NOTHING, 0),
     [0x140 ... 0x14f] = FORM(MOVE_IF, 0, REG, RM, 0),
     [0x151 ... 0x156] = VECTOR_OTHER,
     [0x157] = FORM(VECTOR_XOR, 0, REG, RM, 0),
@@ -149,14 +181,25 @@ static const struct common_form common_forms[2 * TWO_BYTES] = {
     [0x180 ... 0x18f] = FORM(BRANCH_IF, 0, NOTHING, IMMEDIATE, HAS_IMM32),
     [0x190 ... 0x19f] = FORM(SET_IF, 0, RM, NOTHING, IS_BYTE),
     [0x1a3] = FORM(TEST_BIT, 0, RM, REG, 0),
+    [0x1ab] = FORM(CHANGE_BIT, LOGIC_OR, RM, REG, 0),
+    [0x1ae] = FORM(SYSTEM, 0, NOTHING, NOTHING, HAS_MODRM),
     [0x1af] = FORM(MULTIPLY, 0, REG, RM, 0),
+    BOTH_SIZES(0x1b0, COMPARE_EXCHANGE, 0, RM, REG, 0),
+    [0x1b3] = FORM(CHANGE_BIT, LOGIC_AND, RM, REG, 0),
     [0x1b6] = FORM(MOVE, 56, REG, RM, 0),
     [0x1b7] = FORM(MOVE, 48, REG, RM, 0),
+    [0x1b8] = FORM(SCAN, OP_COUNT_ONES, REG, RM, 0),
     [0x1ba] = FORM(GROUP, GROUP_BIT, RM, NOTHING, 0),
+    [0x1bb] = FORM(CHANGE_BIT, LOGIC_XOR, RM, REG, 0),
+    [0x1bc] = FORM(SCAN, OP_LOWEST_BIT, REG, RM, 0),
+    [0x1bd] = FORM(SCAN, OP_HIGHEST_BIT, REG, RM, 0),
     [0x1be] = FORM(EXTEND, 56, REG, RM, 0),
     [0x1bf] = FORM(EXTEND, 48, REG, RM, 0),
+    BOTH_SIZES(0x1c0, EXCHANGE, 1, RM, REG, 0),
     [0x1c2] = FORM(VECTOR_OTHER, 0, REG, RM, HAS_IMM8),
     [0x1c6] = FORM(VECTOR_OTHER, 0, REG, RM, HAS_IMM8),
+    [0x1c7] = FORM(GROUP, GROUP_PAIR, RM, NOTHING, 0),
+    [0x1c8 ... 0x1cf] = FORM(SWAP_BYTES, 0, OPCODE, NOTHING, 0),
     [0x1d1 ... 0x1d5] = VECTOR_OTHER,
     [0x1d6] = FORM(VECTOR_SCALAR, 0, RM, REG, 0),
     [0x1d8 ... 0x1e6] = VECTOR_OTHER,
@@ -170,6 +213,10 @@ static const struct common_form common_groups[64] = {
     [GROUP_UNARY + 0] = FORM(ARITHMETIC, DO_TEST, RM, IMMEDIATE, HAS_IMM32),
     [GROUP_UNARY + 2] = FORM(NOT, 0, RM, NOTHING, 0),
     [GROUP_UNARY + 3] = FORM(NEGATE, 0, RM, NOTHING, 0),
+    [GROUP_UNARY + 4] = FORM(WHOLE_PRODUCT, 0, NOTHING, RM, 0),
+    [GROUP_UNARY + 5] = FORM(WHOLE_PRODUCT, 1, NOTHING, RM, 0),
+    [GROUP_UNARY + 6] = FORM(DIVIDE, 0, NOTHING, RM, 0),
+    [GROUP_UNARY + 7] = FORM(DIVIDE, 1, NOTHING, RM, 0),
     [GROUP_STEP + 0] = FORM(STEP, 0, RM, NOTHING, 0),
     [GROUP_STEP + 1] = FORM(STEP, 1, RM, NOTHING, 0),
     [GROUP_STEP + 2] = FORM(CALL, 0, NOTHING, RM, 0),
@@ -179,11 +226,15 @@ static const struct common_form common_groups[64] = {
     [GROUP_BYTE_STEP + 1] = FORM(STEP, 1, RM, NOTHING, 0),
     [GROUP_MOVE + 0] = FORM(MOVE, 0, RM, IMMEDIATE, HAS_IMM32),
     [GROUP_BIT + 4] = FORM(TEST_BIT, 0, RM, IMMEDIATE, HAS_IMM8),
+    [GROUP_BIT + 5] = FORM(CHANGE_BIT, LOGIC_OR, RM, IMMEDIATE, HAS_IMM8),
+    [GROUP_BIT + 6] = FORM(CHANGE_BIT, LOGIC_AND, RM, IMMEDIATE, HAS_IMM8),
+    [GROUP_BIT + 7] = FORM(CHANGE_BIT, LOGIC_XOR, RM, IMMEDIATE, HAS_IMM8),
+    [GROUP_PAIR + 1] = FORM(COMPARE_EXCHANGE_PAIR, 0, RM, NOTHING, 0),
 };
 
 static const uint8_t common_prefixes[256] = {
     [0x66] = PREFIX_SIZE,    [0xf3] = PREFIX_REPEAT,  [0xf2] = PREFIX_REPEAT_NOT,
-    [0xf0] = PREFIX_LOCK,    [0x64] = PREFIX_THREAD,  [0x67] = PREFIX_ADDRESS_SIZE,
+    [0xf0] = PREFIX_LOCK,    [0x64] = PREFIX_FS, [0x65] = PREFIX_GS, [0x67] = PREFIX_ADDRESS_SIZE,
     [0x2e] = PREFIX_IGNORED, [0x3e] = PREFIX_IGNORED,
 };
 
@@ -274,8 +325,9 @@ INLINE bool has_plain_prefixes(const struct common_instruction *in)
 {
     uint8_t kind = in->form.kind, prefixes = in->prefixes;
     if (kind == COMMON_NOTHING) /* not PAUSE or an exchange with r8; of 0F 1E, only ENDBR64 */
-        return in->opcode == 0x90 ? !(prefixes & PREFIX_REPEAT) && !(in->rex & REX_B)
-                                  : in->opcode == 0x11f || in->modrm == 0xfa;
+        return in->opcode == 0x90    ? !(prefixes & PREFIX_REPEAT) && !(in->rex & REX_B)
+               : in->opcode == 0x11e ? in->modrm == 0xfa
+                                     : in->opcode == 0x11f || in->in_memory;
     if (!(prefixes & ~PREFIX_IGNORED))
         return true;
     if (prefixes & PREFIX_ADDRESS_SIZE && in->in_memory)
@@ -285,6 +337,8 @@ INLINE bool has_plain_prefixes(const struct common_instruction *in)
     /* CPUs disagree on 16-bit branches. Calls for thread-local storage override the prefix. */
     if (kind >= COMMON_PUSH && prefixes & PREFIX_SIZE && !(in->rex & REX_W))
         return false;
+    if (kind == COMMON_STRING || kind == COMMON_SCAN)
+        return !(prefixes & PREFIX_REPEAT_NOT);
     return kind >= COMMON_BRANCH_IF || !(prefixes & (PREFIX_REPEAT | PREFIX_REPEAT_NOT));
 }
 

@@ -1,7 +1,11 @@
 /* x86-64, as the interpreter asks for it in machine/instruction_set.h. */
 #pragma once
 
+#ifdef WITH_KERNEL
+#include "arch/x86/rarer.h"
+#else
 #include "arch/x86/common.h"
+#endif
 
 INLINE struct conventions arch_conventions(void)
 {
@@ -42,5 +46,10 @@ INLINE uint32_t arch_real_flags(uint32_t order)
 INLINE uint32_t arch_translate_common(union translation_room *room)
 {
     _Static_assert(sizeof(struct common_translation) <= sizeof *room, "the decoder has room");
-    return (uint32_t)translate_common((struct common_translation *)room);
+    int length = translate_common((struct common_translation *)room);
+#ifdef WITH_KERNEL
+    if (!length)
+        length = translate_rarer((struct common_translation *)room);
+#endif
+    return (uint32_t)length;
 }

@@ -1,17 +1,17 @@
 #include "arch/x86/translate.h"
 
-#include "arch/x86/common.h"
 #include "arch/x86/emitter.h"
+#include "arch/x86/rarer.h"
 
 const struct rule *find_rule(const ZydisDecodedInstruction *in)
 {
-    /* MOVSD and CMPSD each name both a string instruction and one on doubles. */
     static rule_table *const tables[] = {&integer_rules, &shuffle_rules, &control_rules,
                                          &bit_rules,     &vector_rules,  &real_rules};
-    bool is_string = in->meta.category == ZYDIS_CATEGORY_STRINGOP;
+    if (in->meta.category == ZYDIS_CATEGORY_STRINGOP) /* MOVSD and CMPSD also work on doubles */
+        return NULL;
     for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
         const struct rule *rule = &(*tables[i])[in->mnemonic];
-        if (rule->translate && (!is_string || tables[i] == &control_rules))
+        if (rule->translate)
             return rule;
     }
     return NULL;
@@ -83,7 +83,7 @@ static void init_decoder(ZydisDecoder *decoder)
 }
 
 /* Returns the instruction's length; 0 if it runs past the end. */
-static size_t translate_rare(const uint8_t *code, size_t size, uint32_t file_offset, uop_list *ops)
+static size_t translate_by_rules(const uint8_t *code, size_t size, uint32_t file_offset, uop_list *ops)
 {
     ZydisDecoder decoder;
     init_decoder(&decoder);
@@ -114,6 +114,7 @@ size_t x86_translate(const uint8_t *code, size_t size, uint32_t file_offset, uop
     }
     struct common_translation common;
     common.out.file_offset = file_offset;
+    common.out.in_kernel = false;
     if (size >= FETCH_BYTES) {
         memcpy(common.out.code, code, FETCH_BYTES);
     } else {
@@ -121,9 +122,9 @@ size_t x86_translate(const uint8_t *code, size_t size, uint32_t file_offset, uop
         memcpy(common.out.code, code, size);
     }
     common.in = (struct common_instruction){0};
-    size_t length = (size_t)translate_common(&common);
+    size_t length = (size_t)(translate_common(&common) ?: translate_rarer(&common));
     if (!length || length > size || common.out.is_rough)
-        return translate_rare(code, size, file_offset, ops);
+        return translate_by_rules(code, size, file_offset, ops);
     for (size_t i = 0; i < common.out.count; i++)
         vector_push(ops, common.out.ops[i]);
     return length;

@@ -8,6 +8,7 @@
 #include "arch/x86/arch.h"
 #include "arch/x86/emitter.h"
 #include "arch/x86/instruction_set.h"
+#include "arch/x86/rarer.h"
 #include "base/clock.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/native_host.h"
@@ -38,11 +39,11 @@ struct bench {
     } by_mnemonic[ZYDIS_MNEMONIC_MAX_VALUE + 1];
 };
 
-static bool is_common(const struct random_instruction *in)
+static bool is_common(const struct random_instruction *in, bool or_rarer)
 {
     struct common_translation common = {.out.file_offset = INSTRUCTION_AT};
     memcpy(common.out.code, in->bytes, in->decoded.length);
-    int length = translate_common(&common);
+    int length = translate_common(&common) ?: or_rarer ? translate_rarer(&common) : 0;
     assert_true(!length || length == in->decoded.length);
     return length;
 }
@@ -167,7 +168,7 @@ static void run_trial(struct bench *bench)
     bool kills_flags = !(r & 12);
     memset(bench->code, INT3, CODE_BYTES);
     memcpy(bench->code + INSTRUCTION_AT, in->bytes, in->decoded.length);
-    interpret(bench, !(r & 3), kills_flags, (r & 12) == 4 && is_common(in));
+    interpret(bench, !(r & 3), kills_flags, (r & 12) == 4 && is_common(in, false));
     const struct trace *trace = &bench->machine->trace;
     if ((trace->end != END_UNTRANSLATED && trace->end != END_FOREIGN_CODE) ||
         trace->instructions > 1U + kills_flags) /* a branch into its own bytes */
@@ -206,7 +207,7 @@ static void run_trials(struct bench *bench)
         uint64_t *used = (uint64_t *)table_insert(&quotas, &form, NULL) + 1;
         unsigned repeats = real_rules[in->mnemonic].translate ? 10 : 1;
         bool is_modelled = find_rule(in);
-        if (is_common(&bench->instruction))
+        if (is_common(&bench->instruction, true))
             repeats = 4, is_modelled = true;
         bench->by_mnemonic[in->mnemonic].is_modelled |=
             find_rule(in) || (is_modelled && in->meta.isa_ext == ZYDIS_ISA_EXT_BASE);
