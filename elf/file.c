@@ -9,6 +9,7 @@
 
 #include "base/number.h"
 #include "base/regular_file.h"
+#include "elf/module.h"
 
 enum { MAX_SEGMENTS = 4096, MAX_NOTE_BYTES = 65536 };
 
@@ -127,8 +128,13 @@ struct error *elf_file_from_fd(int fd, const char *path, struct elf_file **file)
 
 struct error *elf_open_descriptor(const char *path, int *fd)
 {
-    if ((*fd = open_regular_file(path)) >= 0)
+    auto_close int opened = open_regular_file(path);
+    *fd = -1;
+    if (opened >= 0) {
+        TRY(elf_link_if_module(&opened, path));
+        *fd = take_fd(&opened);
         return NULL;
+    }
     if (errno == ENOSYS)
         return error_cure(error_new("cannot open %s: /proc is not mounted", path), "Mount it.");
     return errno == ENOEXEC ? not_regular(path) : error_system(errno, "cannot open %s", path);

@@ -57,7 +57,8 @@ MUST_CHECK struct error *elf_file_identity(const struct elf_file *file, struct b
 /* That hash, whatever ids the file has. */
 MUST_CHECK struct error *elf_file_code_hash(const struct elf_file *file, struct build_id *id);
 
-/* Opens a regular file that is to be read as ELF. On failure `fd` is -1. */
+/* Opens a regular file that is to be read as ELF, and links it if it is a kernel module. On
+ * failure `fd` is -1. */
 MUST_CHECK struct error *elf_open_descriptor(const char *path, int *fd);
 
 /* The error for a file whose content is impossible; the text gives the cause. */

@@ -2,6 +2,8 @@
 
 #include <fts.h>
 
+#include "elf/kernel.h"
+#include "pipeline/kernel_files.h"
 #include "symbolmap/debuginfod.h"
 
 static struct elf_file *open_with_identity(const char *path, struct build_id *id)
@@ -30,6 +32,10 @@ static void scan_folder(struct archive *archive)
 void add_places_beside(const char *program, const char *ran_at, path_list *places)
 {
     static const char *const folders[] = {"", "../lib/"};
+    if (is_kernel_path(ran_at)) {
+        add_module_places(program, ran_at, places);
+        return;
+    }
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
         auto_free char *name = string_format("%s%s", folders[i], basename(ran_at));
         vector_push(places, path_beside(program, name));
@@ -58,10 +64,7 @@ struct elf_file *archive_peek(struct archive *archive, const struct build_id *id
 {
     SCOPED(path_list_free) path_list places = {0};
     list_places(archive, id, path, &places);
-    struct elf_file *file = NULL;
-    vector_for_each (place, &places)
-        file = file ? file : open_if_build(*place, id);
-    return file;
+    return open_first_build(&places, id);
 }
 
 /* A debug file has the header of the code's section, and none of its bytes. */

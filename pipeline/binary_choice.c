@@ -141,13 +141,10 @@ static void look_beside(const struct sampled_build *program, struct sampled_buil
 {
     SCOPED(path_list_free) path_list places = {0};
     add_places_beside(program->file->path, build_path(library), &places);
-    vector_for_each (path, &places) {
-        struct elf_file *copy = open_if_build(*path, &library->id);
-        if (copy) {
-            elf_file_free(library->file);
-            library->file = copy;
-            return;
-        }
+    struct elf_file *copy = open_first_build(&places, &library->id);
+    if (copy) {
+        elf_file_free(library->file);
+        library->file = copy;
     }
 }
 

@@ -2,8 +2,9 @@
 
 #include <errno.h>
 
-#include "counts/code.h"
+#include "counts/kernel.h"
 #include "counts/mixture.h"
+#include "elf/kernel.h"
 #include "loader/flow/repair.h"
 #include "loader/stubs.h"
 #include "loader/timer_samples.h"
@@ -30,6 +31,17 @@ struct error *no_samples_in(const char *path)
     return error_cure(error, "Sample for longer, while the program is busy in that file's code.");
 }
 
+static struct error *adapt_to_kernel(const struct pipeline_options *options,
+                                     const struct code *code, struct sampled_build *build)
+{
+    if (options_format(options)->material != FROM_COUNTS) {
+        place_kernel_counts(build->file, &build->counts);
+        if (!options->raw)
+            TRY(fit_kernel_counts(code, &build->counts));
+    }
+    return options->raw ? NULL : fit_kernel_counts(code, &build->unchecked);
+}
+
 /* llvm-profgen checks the ranges of recordings, and trusts those that were added up before, so
  * --raw does too. */
 struct error *drop_impossible_ranges(const struct pipeline_options *options,
@@ -39,6 +51,8 @@ struct error *drop_impossible_ranges(const struct pipeline_options *options,
     TRY(code_check_machine(build->file));
     TRY(elf_image_of(build->file, &image));
     struct code code = {build->file, image};
+    if (is_kernel_file(build->file))
+        TRY(adapt_to_kernel(options, &code, build));
     if (!options->raw && options_format(options)->material != FROM_COUNTS)
         *impossible += code_drop_impossible_ranges(&code, &build->counts);
     *impossible += code_drop_impossible_ranges(&code, &build->unchecked);
@@ -122,8 +136,11 @@ struct error *symbolize_build(const struct pipeline_options *options,
 {
     const struct format *format = options_format(options);
     TRY(need_symbolizer(options, build, made));
-    /* Timer samples miss too many functions to call the rest cold. */
-    bool lists_symbols = format->is_extbinary && !made->is_from_timer && build->role != BUILD_OLDER;
+    /* Timer samples miss too many functions to call the rest cold, and so does any load of a
+     * kernel.
+     */
+    bool lists_symbols = format->is_extbinary && !made->is_from_timer &&
+                         build->role != BUILD_OLDER && !is_kernel_file(build->file);
     struct symbolize_options wanted = {options->raw, lists_symbols,
                                        format->is_for_llvm || by_probes, made->flat.contexts,
                                        format->is_for_gcc};

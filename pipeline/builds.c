@@ -4,6 +4,8 @@
 
 #include "base/number.h"
 #include "counts/outside.h"
+#include "elf/kernel.h"
+#include "pipeline/kernel_files.h"
 
 void builds_free(build_list *builds)
 {
@@ -140,6 +142,14 @@ struct error *check_same_build(const struct build_id *id, const struct elf_file 
                       "Name the very build that was sampled with --binary.");
 }
 
+struct error *kernel_file_not_found(const struct sampled_build *build)
+{
+    return error_cure(error_new("build %s of the kernel's %s is in none of the usual places",
+                                build_id_hex(&build->id).text, basename(build->path)),
+                      "Name it with --binary. It is in the folder where the kernel was built, or "
+                      "in the distribution's package of debug info.");
+}
+
 struct error *build_open(struct sampled_build *build)
 {
     if (build->file)
@@ -147,6 +157,10 @@ struct error *build_open(struct sampled_build *build)
     if (!build->path)
         return error_cure(error_new("the counts do not name their binary"),
                           "Name it with --binary.");
+    if (is_kernel_path(build->path))
+        return (build->file = open_if_build(build->path, &build->id))
+                   ? NULL
+                   : kernel_file_not_found(build);
     SCOPED(elf_file_free_guard) struct elf_file *file = NULL;
     TRY(error_cure(elf_file_open(build->path, &file),
                    "Name a copy of the sampled build with --binary."));
@@ -155,8 +169,20 @@ struct error *build_open(struct sampled_build *build)
     return NULL;
 }
 
+struct elf_file *open_first_build(const path_list *paths, const struct build_id *id)
+{
+    struct elf_file *file = NULL;
+    vector_for_each (path, paths)
+        file = file ? file : open_if_build(*path, id);
+    return file;
+}
+
 struct elf_file *open_if_build(const char *path, const struct build_id *id)
 {
+    if (is_kernel_path(path)) {
+        SCOPED(path_list_free) path_list places = usual_kernel_places(id, path);
+        return open_first_build(&places, id);
+    }
     SCOPED(elf_file_free_guard) struct elf_file *file = NULL;
     auto_error struct error *error = elf_file_open(path, &file);
     return error || (error = check_same_build(id, file)) ? NULL : TAKE(file);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "counts/steadiness.h"
-#include "elf/file.h"
+#include "symbolmap/debug_file.h"
 
 enum build_role {
     BUILD_UNUSED,
@@ -73,11 +73,16 @@ const char *build_path(const struct sampled_build *build);
 /* Opens its file at its path, unless it is open, and refuses another build. */
 MUST_CHECK struct error *build_open(struct sampled_build *build);
 
+MUST_CHECK NEVER_NULL struct error *kernel_file_not_found(const struct sampled_build *build);
+
 /* Refuses any build but the binary's. */
 MUST_CHECK struct error *check_same_build(const struct build_id *id, const struct elf_file *binary);
 
-/* The file at `path` if it is this build, or else NULL. */
+/* The file at `path` if it is this build, or else NULL. One of the kernel's is searched for. */
 struct elf_file *open_if_build(const char *path, const struct build_id *id);
+
+/* The same for the first of the paths that has it. */
+struct elf_file *open_first_build(const path_list *paths, const struct build_id *id);
 
 /* Whether the error concerns one build alone, so that the others can go on without it. */
 bool is_fault_of_build(const struct error *error);

@@ -1,5 +1,6 @@
 #include "pipeline/format_choice.h"
 
+#include "elf/kernel.h"
 #include "profile/format/gcc.h"
 #include "toolchain/go.h"
 
@@ -28,9 +29,18 @@ bool toolchain_reads(struct toolchain reader, const struct format *format,
                                      gcc_generation_of(format_gcc_major(format, written_for));
 }
 
-struct error *choose_format(const struct pipeline_options *options, struct toolchain toolchain,
-                            const char *path, const struct format **format)
+const struct format *keeping_flow_sensitivity(const struct pipeline_options *options,
+                                              const struct format *format)
 {
+    if (!options->format && !options->raw && !options->is_for_terminal && format->is_for_llvm)
+        error_free(format_named("extbinary", &format));
+    return format;
+}
+
+struct error *choose_format(const struct pipeline_options *options, struct toolchain toolchain,
+                            const struct elf_file *binary, const struct format **format)
+{
+    const char *path = binary ? binary->path : NULL;
     const struct format *for_go = format_for_toolchain((struct toolchain){&go_compiler});
     bool is_go = toolchain.compiler == &go_compiler;
     auto_error struct error *too_old = is_go ? go_check_version(toolchain.version) : NULL;
@@ -41,5 +51,7 @@ struct error *choose_format(const struct pipeline_options *options, struct toolc
     bool keeps_text = options->raw || options->is_for_terminal || too_old;
     *format =
         options->format || keeps_text ? options_format(options) : format_for_toolchain(toolchain);
+    if (binary && is_kernel_file(binary))
+        *format = keeping_flow_sensitivity(options, *format);
     return NULL;
 }

@@ -15,9 +15,14 @@ unsigned format_gcc_major(const struct format *format, struct toolchain toolchai
 bool toolchain_reads(struct toolchain reader, const struct format *format,
                      struct toolchain written_for);
 
+/* Text loses the mark of a flow-sensitive profile, as every one of the kernel's is. Returns the
+ * format that keeps it, where the user has left the choice to sprofd. */
+const struct format *keeping_flow_sensitivity(const struct pipeline_options *options,
+                                              const struct format *format);
+
 /* Sets `format` to the one that the options name, or else to the compiler's, unless they ask for
- * llvm-profgen's counts or for a terminal. Refuses Go's for a binary that cannot give it. `path`
- * names the binary for the message, and is NULL if the toolchain is that of a profile. */
+ * llvm-profgen's counts or for a terminal. Refuses Go's for a binary that cannot give it. `binary`
+ * is NULL if the toolchain is that of a profile. */
 MUST_CHECK struct error *choose_format(const struct pipeline_options *options,
-                                       struct toolchain toolchain, const char *path,
+                                       struct toolchain toolchain, const struct elf_file *binary,
                                        const struct format **format);

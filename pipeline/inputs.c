@@ -9,6 +9,7 @@
 #include "counts/perf/script.h"
 #include "counts/scale.h"
 #include "counts/unsymbolized.h"
+#include "elf/kernel.h"
 #include "pipeline/input_kind.h"
 #include "profile/format/extbinary.h"
 #include "profile/format/gcc.h"
@@ -143,6 +144,9 @@ static struct error *add_recording(struct inputs *inputs, struct input *input, u
     TRY(error_prefix(events_check_alike(&inputs->totals.event, &recording.totals.event), "%s",
                      input->name));
     TRY(error_prefix(match_recording(inputs, &recording, weight), "%s", input->name));
+    vector_for_each (build, &inputs->builds)
+        if (build->file && is_kernel_file(build->file))
+            recording.totals.in_kernel = 0;
     add_totals(&inputs->totals, &recording.totals);
     return NULL;
 }

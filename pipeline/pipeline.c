@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "counts/scale.h"
+#include "elf/kernel.h"
 #include "pipeline/format_choice.h"
 #include "profile/format/gcc_lookup.h"
 #include "profile/probe_versions.h"
@@ -113,9 +114,12 @@ static struct error *add_alike(struct profile *sum, struct profile *more)
     return NULL;
 }
 
-static struct error *settle_format(struct job *job, struct toolchain toolchain, const char *path)
+static struct error *settle_format(struct job *job, struct toolchain toolchain,
+                                   const struct elf_file *binary)
 {
-    TRY(choose_format(job->asked, toolchain, path, &job->format));
+    TRY(choose_format(job->asked, toolchain, binary, &job->format));
+    if (job->inputs->profile.is_flow_sensitive)
+        job->format = keeping_flow_sensitivity(job->asked, job->format);
     job->options->format = job->result->summary.format = job->format;
     job->options->is_unshaped = !format_for_toolchain(toolchain)->is_for_llvm;
     job->result->summary.toolchain = toolchain;
@@ -130,7 +134,7 @@ static struct error *meet_toolchain(struct job *job, const struct sampled_build 
     struct toolchain toolchain = toolchain_of_sampled(made->symbolizer, &build->counts);
     struct toolchain first = job->result->summary.toolchain;
     if (!job->sum.nodes.count)
-        return settle_format(job, toolchain, build->file->path);
+        return settle_format(job, toolchain, build->file);
     if (build->role != BUILD_OLDER && toolchain.compiler &&
         toolchain_reads(first, job->format, first) &&
         !toolchain_reads(toolchain, job->format, first))
@@ -153,7 +157,7 @@ static struct error *settle_format_of_profiles(struct job *job)
     SCOPED(symbolizer_free_guard) struct symbolizer *symbolizer = NULL;
     TRY(symbolizer_open(named->file, (struct symbolizer_options){named->debug_file, true},
                         &symbolizer));
-    return settle_format(job, toolchain_of_sampled(symbolizer, &named->counts), named->file->path);
+    return settle_format(job, toolchain_of_sampled(symbolizer, &named->counts), named->file);
 }
 
 static struct error *add_build(struct job *job, struct sampled_build *build)
@@ -171,6 +175,7 @@ static struct error *add_build(struct job *job, struct sampled_build *build)
         job->current_nodes = job->sum.nodes.count;
         lto_gain_add(&job->result->summary.lto_gain, made.lto_gain);
         job->result->summary.has_lto |= made.symbolizer->has_lto;
+        job->result->summary.is_for_kernel |= is_kernel_file(build->file);
     }
     if (build->role != BUILD_OLDER || is_first)
         steadiness_add(&job->steadiness, build->steadiness);

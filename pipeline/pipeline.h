@@ -12,6 +12,7 @@ struct pipeline_summary {
     struct verdict verdict;     /* on the counts; only for formats that hold lines */
     struct lto_gain lto_gain;   /* of the current builds */
     bool has_lto;               /* one of them was built with link-time optimization */
+    bool is_for_kernel;         /* whose own build has the flags */
     bool for_rustc;             /* whether `sprofd flags` needs --compiler rustc */
 };
 

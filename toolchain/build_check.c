@@ -2,32 +2,49 @@
 
 #include <errno.h>
 
+#include "elf/kernel.h"
 #include "symbolmap/dwarf/lines.h"
 #include "symbolmap/lto.h"
 #include "symbolmap/names.h"
 #include "symbolmap/probes.h"
 
-static struct error *with_flags_cure(struct error *error)
+static struct error *with_flags_cure(const struct symbolizer *symbolizer, struct error *error)
 {
     error->code = ENODATA;
-    return error_cure(error, "Build it with the flags that 'sprofd flags' prints.");
+    return error_cure(error, is_kernel_file(symbolizer->binary)
+                                 ? "Build it with LLVM=1 and CONFIG_AUTOFDO_CLANG, and sample that."
+                                 : "Build it with the flags that 'sprofd flags' prints.");
+}
+
+/* That option brings flow-sensitive discriminators, which show in the symbols. */
+static struct error *kernel_weakness(const struct symbolizer *symbolizer)
+{
+    return symbolizer->symbols.has_flow_sensitive_mark || !is_kernel_image(symbolizer->binary)
+               ? NULL
+               : with_flags_cure(symbolizer,
+                                 error_new("%s was built without CONFIG_AUTOFDO_CLANG, so its "
+                                           "profile fits no build that would use one",
+                                           symbolizer->binary->path));
 }
 
 static struct error *no_first_lines(const struct symbolizer *symbolizer)
 {
     if (has_probes(symbolizer))
-        return with_flags_cure(error_new("%s has pseudo-probes but was built with "
+        return with_flags_cure(symbolizer,
+                               error_new("%s has pseudo-probes but was built with "
                                          "-gline-tables-only, which drops the linkage names of "
                                          "call targets; probes need -g",
                                          symbolizer->binary->path));
-    return with_flags_cure(error_new("%s was built without -fdebug-info-for-profiling, and its "
+    return with_flags_cure(symbolizer,
+                           error_new("%s was built without -fdebug-info-for-profiling, and its "
                                      "debug info does not tell where functions start",
                                      symbolizer->binary->path));
 }
 
 static struct error *no_discriminators(const struct symbolizer *symbolizer)
 {
-    return with_flags_cure(error_new("%s seems built without -fdebug-info-for-profiling, so the "
+    return with_flags_cure(symbolizer,
+                           error_new("%s seems built without -fdebug-info-for-profiling, so the "
                                      "branches within a line cannot be told apart",
                                      symbolizer->binary->path));
 }
@@ -70,6 +87,7 @@ struct error *build_fault(struct symbolizer *symbolizer)
 
 struct error *build_weakness(struct symbolizer *symbolizer)
 {
+    TRY(kernel_weakness(symbolizer));
     const struct unit *unit;
     if (!clang_main(symbolizer, &unit) || has_probes(symbolizer))
         return legacy_rust_names(symbolizer);
@@ -113,7 +131,8 @@ struct error *sampled_fault(const struct symbolizer *symbolizer,
     if (notes->unprobed)
         return unprobed_code(symbolizer, notes);
     if (notes->undescribed)
-        return with_flags_cure(error_new("%s has no debug info for any function that was sampled",
+        return with_flags_cure(symbolizer,
+                               error_new("%s has no debug info for any function that was sampled",
                                          symbolizer->binary->path));
     return NULL;
 }
@@ -121,6 +140,7 @@ struct error *sampled_fault(const struct symbolizer *symbolizer,
 struct error *sampled_weakness(const struct symbolizer *symbolizer,
                                const struct symbolize_notes *notes)
 {
+    TRY(kernel_weakness(symbolizer));
     if (notes->has_clang_units && !notes->has_clang_discriminators)
         return no_discriminators(symbolizer);
     if (notes->unprobed > notes->described / 4)
@@ -128,7 +148,9 @@ struct error *sampled_weakness(const struct symbolizer *symbolizer,
     double lacking = (double)notes->undeclared + (double)notes->undescribed;
     if (lacking <= (double)notes->described / 4)
         return lost_lto_options(symbolizer) ?: legacy_rust_names(symbolizer);
-    return with_flags_cure(error_new(
-        "%.0f%% of the counts in %s are in code without the debug info that a profile needs",
-        100 * lacking / (lacking + (double)notes->described), symbolizer->binary->path));
+    return with_flags_cure(
+        symbolizer,
+        error_new(
+            "%.0f%% of the counts in %s are in code without the debug info that a profile needs",
+            100 * lacking / (lacking + (double)notes->described), symbolizer->binary->path));
 }

@@ -1,8 +1,10 @@
 #include "counts/perf/recording.h"
 
+#include "base/number.h"
+#include "base/search.h"
+#include "elf/kernel.h"
 #include "machine/code_index.h"
 
-#define FIRST_KERNEL_ADDRESS (UINT64_C(1) << 63)
 #define UNMAPPED location_of(UINT32_MAX, 0)
 
 struct recorded_process {
@@ -19,7 +21,7 @@ struct window {
 
 /* Finds places in one process. Neighbouring addresses mostly lie in one mapping. */
 struct locator {
-    const address_space *space;
+    const address_space *space, *kernel;
     struct table *windows;
     struct recorded_mapping last;
     struct window last_window;
@@ -44,6 +46,7 @@ void recording_free(struct recording *recording)
     table_free(&recording->windows);
     table_for_each (struct recorded_process, process, &recording->processes)
         vector_free(&process->space);
+    vector_free(&recording->kernel);
     vector_free(&recording->files);
     string_pool_free(&recording->file_keys);
     table_free(&recording->processes);
@@ -55,6 +58,8 @@ uint32_t recording_file(struct recording *recording, const char *path, struct bu
     size_t length = strlen(path);
     if (length > strlen(deleted) && !strcmp(path + length - strlen(deleted), deleted))
         length -= strlen(deleted);
+    if (!strncmp(path, RECORDED_VMLINUX, strlen(RECORDED_VMLINUX))) /* a symbol's name follows */
+        length = strlen(RECORDED_VMLINUX);
     auto_free char *key = string_format("%s %.*s", build_id_hex(&build_id).text, (int)length, path);
     uint32_t number = string_pool_add(&recording->file_keys, key, strlen(key));
     if (number == recording->files.count)
@@ -77,11 +82,30 @@ static struct error *check_limits(const struct recording *recording, const addre
                       "Record fewer processes, or for a shorter time.");
 }
 
+/* The "offset" of vmlinux is where its code starts. A module's size covers its data too, which lies
+ * elsewhere, so it must not hide the next module. */
+static struct error *map_kernel(struct recording *recording, struct recorded_mapping mapping)
+{
+    struct recorded_file *file = &recording->files.items[mapping.file];
+    if (!strncmp(file->path, "[guest.", strlen("[guest.")))
+        return NULL;
+    file->is_kernels = true;
+    mapping.runtime_start = MAX(mapping.runtime_start, mapping.file_offset);
+    mapping.file_offset = 0;
+    address_space *space = &recording->kernel;
+    size_t next = count_up_to(space->items, space->count, runtime_start, mapping.runtime_start);
+    if (next < space->count)
+        mapping.runtime_end = MIN(mapping.runtime_end, space->items[next].runtime_start);
+    address_space_map(space, mapping);
+    return check_limits(recording, space);
+}
+
 struct error *recording_map(struct recording *recording, uint32_t pid,
                             struct recorded_mapping mapping)
 {
-    if (mapping.runtime_start >= FIRST_KERNEL_ADDRESS)
-        return NULL;
+    if (mapping.runtime_start >= FIRST_KERNEL_ADDRESS ||
+        !strcmp(recording->files.items[mapping.file].path, RECORDED_VMLINUX))
+        return map_kernel(recording, mapping);
     address_space *space = space_of(recording, pid);
     if (pid == RECORDING_ANY_PROCESS && space->count + 2 > RECORDING_MAX_PROCESS_MAPPINGS)
         recording_exec(recording, pid); /* most of them belong to processes that have ended */
@@ -151,7 +175,8 @@ static struct locator locator_of(struct recording *recording, uint32_t pid)
 {
     static const address_space nothing;
     const struct recorded_process *process = table_find(&recording->processes, &pid);
-    struct locator locator = {process ? &process->space : &nothing, &recording->windows};
+    struct locator locator = {process ? &process->space : &nothing, &recording->kernel,
+                              &recording->windows};
     if (pid == RECORDING_ANY_PROCESS && recording->files.count == 1)
         locator.last.runtime_end = FIRST_KERNEL_ADDRESS;
     return locator;
@@ -161,7 +186,9 @@ static struct recorded_place locate(struct locator *locator, uint64_t runtime_ad
 {
     struct recorded_mapping *last = &locator->last;
     if (runtime_address < last->runtime_start || runtime_address >= last->runtime_end) {
-        const struct recorded_mapping *found = address_space_find(locator->space, runtime_address);
+        const struct recorded_mapping *found = address_space_find(
+            runtime_address < FIRST_KERNEL_ADDRESS ? locator->space : locator->kernel,
+            runtime_address);
         if (!found)
             return (struct recorded_place){RECORDING_NO_FILE};
         *last = *found;
@@ -228,14 +255,16 @@ void recording_add_branches(struct recording *recording, uint32_t pid,
         if (!keeps_range(&recording->totals, to, from))
             walk.start = NO_LOCATION;
         to = locate(&locator, record.to);
-        /* A branch into or out of the kernel is not counted, but it ends or starts a range. */
-        bool in_kernel = (record.from | record.to) >= FIRST_KERNEL_ADDRESS;
+        /* For a program, a branch into or out of the kernel only ends or starts a range. */
+        bool crosses = (record.from ^ record.to) >= FIRST_KERNEL_ADDRESS;
         location source = location_at(&locator, from), target = location_at(&locator, to);
-        steps_add_branch(&walk, (struct address_pair){source, in_kernel ? NO_LOCATION : target}, 0,
+        steps_add_branch(&walk, (struct address_pair){source, crosses ? NO_LOCATION : target}, 0,
                          false);
+        if (crosses && record.to >= FIRST_KERNEL_ADDRESS)
+            steps_add_branch(&walk, (struct address_pair){NO_LOCATION, target}, 0, false);
         walk.start = target;
-        recording->totals.in_kernel += in_kernel;
-        if (!in_kernel && to.file != RECORDING_NO_FILE)
+        recording->totals.in_kernel += (record.from | record.to) >= FIRST_KERNEL_ADDRESS;
+        if (!crosses && to.file != RECORDING_NO_FILE)
             recording->files.items[to.file].hits++;
     }
     if (to.file != RECORDING_NO_FILE)

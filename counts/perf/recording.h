@@ -17,9 +17,12 @@ enum {
 /* For text that does not say whose a sample is. It has every process's mappings. */
 #define RECORDING_ANY_PROCESS UINT32_MAX
 
+#define RECORDED_VMLINUX "[kernel.kallsyms]"
+
 struct recorded_file {
     char *path;
     struct build_id build_id; /* of size 0 if the recording does not tell */
+    bool is_kernels;          /* then its offsets count from the start of its code */
     uint64_t traces;          /* samples with branches, whose last branch led here */
     uint64_t hits;            /* the branches and timer samples in it */
 };
@@ -35,7 +38,7 @@ struct recording_totals {
     struct sampled_event event; /* whose samples are counted */
     uint64_t of_other_events;   /* samples that are not */
     uint64_t samples, records;
-    /* Records that were dropped. */
+    /* Records that were dropped: the first, unless the kernel is wanted. */
     uint64_t in_kernel, empty;
     /* Ranges between two records that were dropped. */
     uint64_t reversed, impossible;
@@ -49,6 +52,7 @@ struct recording {
     struct steps branches, timer_samples; /* see recording_place for their locations */
     struct table windows;
     struct table processes;
+    address_space kernel;
     size_t mappings;
     struct recording_totals totals;
 };

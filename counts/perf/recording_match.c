@@ -4,11 +4,24 @@
 #include <inttypes.h>
 
 #include "base/number.h"
+#include "elf/kernel.h"
 
 enum { MOST_FILES_LISTED = 8 };
 
 /* From the worst to the best. Only the files that match best are taken. */
 enum match { NO_MATCH, OTHER_BUILD, SAME_NAME, SAME_PATH, SAME_BUILD };
+
+static bool has_same_name(const struct recorded_file *file, const struct elf_file *binary,
+                          const char *real_path)
+{
+    if (file->is_kernels || is_kernel_file(binary))
+        return file->is_kernels && is_kernel_file(binary) &&
+               (is_kernel_image(binary) ? !strcmp(file->path, RECORDED_VMLINUX)
+                                        : names_same_module(file->path, real_path));
+    const char *name = basename(file->path);
+    return !*file->path || !strcmp(name, basename(binary->path)) ||
+           !strcmp(name, basename(real_path));
+}
 
 static enum match match_of(const struct recorded_file *file, const struct elf_file *binary,
                            const char *real_path)
@@ -17,9 +30,7 @@ static enum match match_of(const struct recorded_file *file, const struct elf_fi
     if (file->build_id.size && binary->build_id.size &&
         !memcmp(file->build_id.bytes, binary->build_id.bytes, file->build_id.size))
         return SAME_BUILD;
-    const char *name = basename(file->path);
-    if (*file->path && strcmp(name, basename(binary->path)) != 0 &&
-        strcmp(name, basename(real_path)) != 0)
+    if (!has_same_name(file, binary, real_path))
         return NO_MATCH;
     if (file->build_id.size)
         return OTHER_BUILD;
@@ -42,9 +53,9 @@ static char *describe(const struct recording *recording)
             hits += vector_push(&files, *file)->hits;
     vector_sort(&files, compare_hits);
 
-    char *text = string_format("%" PRIu64 " samples with %" PRIu64 " branch records, in%s",
-                               recording->totals.samples, recording->totals.records,
-                               hits ? "" : " no file of user code");
+    char *text =
+        string_format("%" PRIu64 " samples with %" PRIu64 " branch records, in%s",
+                      recording->totals.samples, recording->totals.records, hits ? "" : " no file");
     for (size_t i = 0; hits && i < MIN(files.count, MOST_FILES_LISTED); i++) {
         auto_free char *start = text;
         const char *path = *files.items[i].path ? files.items[i].path : "an unnamed file";
@@ -64,6 +75,8 @@ static struct error *no_match(const struct recording *recording, const struct el
         binary ? error_new("it has no sample in %s; it holds %s", binary->path, content)
                : error_new("no binary is named; the recording holds %s", content);
     error->code = ENODATA;
+    if (binary && is_kernel_file(binary))
+        return error_cure(error, "Record as root, and give 'perf script' --show-mmap-events.");
     return error_cure(error, "Name the sampled file with --binary, under the name it had then.");
 }
 
@@ -82,7 +95,11 @@ static struct code_place resolve(void *context, uint64_t in_steps)
     struct recorded_place place = recording_place(selection->recording, in_steps);
     if (place.file == RECORDING_NO_FILE || !selection->is_selected[place.file])
         return (struct code_place){0};
-    bool is_address = !*selection->recording->files.items[place.file].path;
+    const struct recorded_file *file = &selection->recording->files.items[place.file];
+    const struct elf_segment *code = elf_first_code_segment(binary);
+    if (file->is_kernels && code)
+        place.file_offset += code->elf_address;
+    bool is_address = !*file->path || file->is_kernels;
     const struct elf_segment *segment = is_address
                                             ? elf_segment_at_address(binary, place.file_offset)
                                             : elf_segment_at_offset(binary, place.file_offset);

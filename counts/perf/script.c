@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/number.h"
 #include "base/scan.h"
 
 enum { ADDRESS_COLUMNS = 16 };
@@ -68,7 +69,7 @@ static struct error *read_mapping(struct reader *reader, const char *text)
     if (!memchr(permissions, 'x', (size_t)(path - permissions)) || !*path)
         return NULL;
     struct recorded_mapping mapping = {
-        start, start + size, file_offset,
+        start, saturating_add(start, size), file_offset,
         recording_file(reader->recording, path, scan_build_id(next))};
     struct error *error = recording_map(reader->recording, (uint32_t)pid, mapping);
     if (!error)

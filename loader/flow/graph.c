@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "base/search.h"
+#include "elf/kernel.h"
 #include "loader/flow/jump_tables.h"
 
 /* A function that never returns is short, so the search for a way out of one can be. */
@@ -116,6 +117,20 @@ uint64_t graph_taken(const struct graph *graph, uint32_t block)
     vector_for_each (branch, &branches)
         taken = saturating_add(taken, branch->count);
     return taken;
+}
+
+/* The kernel turns no-ops into jumps and calls as it runs; see counts/kernel.h. */
+static void note_rewritten(struct graph *graph)
+{
+    vector_for_each (instruction, &graph->instructions) {
+        struct pair_list seen = seen_from(graph, instruction->elf_address);
+        if (instruction->flow.kind != FLOW_PLAIN || !seen.count)
+            continue;
+        uint64_t target = seen.items[0].pair.to;
+        bool stays = instruction_at(&graph->instructions, target) != NO_INSTRUCTION;
+        instruction->flow =
+            (struct flow){stays ? FLOW_CONDITIONAL : FLOW_CALL, instruction->flow.length, target};
+    }
 }
 
 static void mark_start(struct graph *graph, uint32_t position)
@@ -345,6 +360,8 @@ static void close_graph(struct graph *graph)
 bool graph_read(struct graph *graph, const struct function *function)
 {
     decode(graph, function);
+    if (is_kernel_file(graph->code.binary))
+        note_rewritten(graph);
     graph->entry = instruction_at(&graph->instructions, function->ranges.items[0].low);
     if (graph->entry == NO_INSTRUCTION)
         return false;
