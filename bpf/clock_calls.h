@@ -52,5 +52,5 @@ FUNCTION uint64_t pass_clock_call(struct machine *m, uint64_t runtime_address)
 
 INLINE uint64_t host_pass_call(struct machine *m, uint64_t runtime_address)
 {
-    return pass_clock_call(m, runtime_address);
+    return m->in_kernel ? 0 : pass_clock_call(m, runtime_address);
 }

@@ -34,7 +34,8 @@ INLINE bool mappings_held_still(struct machine *m)
     return true;
 }
 
-INLINE long host_read(struct machine *m, void *bytes, uint32_t size, uint64_t runtime_address)
+/* As host_read. */
+INLINE long read_process(struct machine *m, void *bytes, uint32_t size, uint64_t runtime_address)
 {
     (void)m;
     return bpf_probe_read_user(bytes, size, (const void *)runtime_address);

@@ -163,11 +163,6 @@ FUNCTION int describe_copied_mapping(const struct machine *m, struct region *reg
     return true;
 }
 
-INLINE bool host_find_region(struct machine *m, uint64_t runtime_address, struct region *region)
-{
-    return copy_mapping(m, runtime_address) && describe_copied_mapping(m, region);
-}
-
 INLINE void host_identify(struct machine *m, struct region *region)
 {
     identify_code(m, region);

@@ -72,7 +72,8 @@ FUNCTION uint64_t find_page(struct machine *m, uint64_t runtime_address)
     return mappings_held_still(m) ? address : 0;
 }
 
-INLINE long host_read(struct machine *m, void *bytes, uint32_t size, uint64_t runtime_address)
+/* As host_read. */
+INLINE long read_process(struct machine *m, void *bytes, uint32_t size, uint64_t runtime_address)
 {
     if (!HOST(m)->direct_map) /* a lone thread */
         return bpf_probe_read_user(bytes, size, (const void *)runtime_address);

@@ -7,6 +7,8 @@
 /* A timer sample is sent as a trace without branches. */
 enum { RECORD_TRACE = 1, RECORD_TIMER_SAMPLE, RECORD_FILE, RECORD_OUTSIDE };
 
+enum { RECORD_IN_KERNEL = 0x100 }; /* added to the kind of a trace or a timer sample */
+
 /* One state of one file, as the kernel sees it beneath any overlay. Any write changes it. */
 struct file_key {
     uint64_t inode, size;
@@ -15,6 +17,13 @@ struct file_key {
     uint32_t device, generation;
     uint32_t unused;
 };
+
+/* The kernel's own files have this as their device. The inode is 0 for vmlinux, and for a module
+ * that of its folder in /sys/module. Their offsets count from the start of their code. */
+#define KERNEL_DEVICE UINT32_MAX
+
+/* The numbers from here on stand for code that the kernel has generated, and last for one trace. */
+#define FIRST_GENERATED_FILE (UINT32_MAX - 255)
 
 enum file_state { FILE_WANTED, FILE_READY, FILE_REFUSED };
 
@@ -55,6 +64,7 @@ struct outside_tick {
     X(DROP_LATE, "late", "ticks after the end of their burst")                                     \
     X(DROP_REAL_TIME, "real_time", "ticks in a real-time task or on an isolated CPU")              \
     X(DROP_KERNEL, "kernel", "ticks in the kernel")                                                \
+    X(DROP_USER, "user", "ticks in user code, while only the kernel was asked for")                \
     X(DROP_MODE, "mode", "ticks in 32-bit code or in a backward string copy")                      \
     X(DROP_MAPPINGS_BUSY, "mappings_busy", "ticks while another thread changed the mappings")      \
     X(DROP_UNGUARDED, "unguarded", "ticks among threads that could only give timer samples")       \
@@ -91,7 +101,24 @@ struct fixed_settings {
     uint32_t clock_calls[CLOCK_CALL_COUNT]; /* offsets within the vDSO; 0 if missing */
 };
 
-/* Written by user space, but for the last three. */
+/* What a tick can do in the running kernel. Where it cannot run ahead, it takes a timer sample. */
+enum kernel_reach {
+    KERNEL_NOT_SAMPLED,
+    KERNEL_HIDES_SYMBOLS, /* so it cannot be sampled at all */
+    KERNEL_OTHER_MACHINE,
+    KERNEL_LACKS_SYMBOLS,
+    KERNEL_IS_CONFIDENTIAL,
+    KERNEL_HAS_OTHER_TABLES, /* its page tables do not lead to its memory, as under Xen's PV */
+    KERNEL_RUNS_AHEAD,
+};
+
+/* Offsets in vmlinux. */
+struct kernel_thunks {
+    uint32_t start, end; /* of those for indirect branches */
+    uint32_t for_returns;
+};
+
+/* Written by user space, but for `guards_reads` and what follows it. */
 struct controls {
     uint64_t timer_ns;         /* between ticks */
     uint64_t period_ns;        /* between traces; if longer, ticks are skipped at random */
@@ -103,7 +130,10 @@ struct controls {
     uint32_t samples_real_time;
     uint32_t in_bursts;    /* see bpf/pace.h */
     uint32_t on_trial;     /* ticks are counted and nothing is sent */
+    uint32_t kernel_only;  /* ticks in user code are passed over */
     uint32_t guards_reads; /* found on trial: run-ahead works in a process with threads */
+    uint32_t kernel_reach; /* enum kernel_reach */
+    struct kernel_thunks thunks;
     uint64_t last_wake_ns;
     struct file_key identified;
 };

@@ -17,4 +17,4 @@ $(BUILD)/generated/%.skel.h: $(BUILD)/%.bpf.o
 	$(BPFTOOL) gen skeleton $< name $(notdir $*)_bpf >$@
 
 .SECONDARY: $(BPF_SOURCES:%.c=$(BUILD)/%.o)
-$(BUILD)/collect/programs.o: $(BUILD)/generated/bpf/sampler.skel.h $(BUILD)/generated/bpf/portable.skel.h
+$(BUILD)/collect/programs.o: $(filter $(BUILD)/generated/bpf/%,$(GENERATED))

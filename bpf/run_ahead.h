@@ -13,6 +13,18 @@
 #else
 #include "bpf/mapping_lock.h"
 #endif
+#ifdef WITH_KERNEL
+#include "bpf/kernel_mode/run_ahead.h"
+#endif
+
+INLINE long host_read(struct machine *m, void *bytes, uint32_t size, uint64_t runtime_address)
+{
+#if defined(WITH_KERNEL) && ARCH_RUNS_AHEAD_IN_KERNEL
+    if (m->in_kernel)
+        return read_kernel(m, bytes, size, runtime_address);
+#endif
+    return read_process(m, bytes, size, runtime_address);
+}
 
 INLINE int run_ahead(struct machine *m, struct bpf_perf_event_data *context, uint64_t began_ns)
 {
@@ -21,9 +33,13 @@ INLINE int run_ahead(struct machine *m, struct bpf_perf_event_data *context, uin
     volatile struct controls *control = the_controls();
     if (control && control->on_trial)
         try_guarding_reads(control);
-    if (!cpu || !control || !admit_tick(m, began_ns))
-        return 0;
     enum tick_mode mode = arch_tick_mode(&context->regs);
+    if (!cpu || !control || !enter_mode(m, mode) || !admit_tick(m, began_ns))
+        return 0;
+#ifdef WITH_KERNEL
+    if (mode == MODE_KERNEL)
+        return run_ahead_in_kernel(m, &context->regs, began_ns);
+#endif
     if (mode != MODE_USER)
         return mode == MODE_KERNEL ? send_outside(m, DROP_KERNEL) : count_drop(DROP_MODE);
     const struct task_struct *task = current_task();

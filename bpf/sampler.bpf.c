@@ -16,9 +16,10 @@ enum { MAX_HARDWARE_RECORDS = 32 };
 
 INLINE int send_ip(struct machine *m, struct bpf_perf_event_data *context, uint64_t began_ns)
 {
-    if (!admit_tick(m, began_ns))
+    enum tick_mode mode = arch_tick_mode(&context->regs);
+    if (!enter_mode(m, mode) || !admit_tick(m, began_ns))
         return 0;
-    if (arch_tick_mode(&context->regs) == MODE_KERNEL)
+    if (mode == MODE_KERNEL && !m->in_kernel)
         return send_outside(m, DROP_KERNEL);
     return send_timer_sample(m, arch_program_counter(&context->regs), began_ns);
 }

@@ -5,8 +5,32 @@
 #include "bpf/mappings.h"
 #include "bpf/pace.h"
 #include "machine/code.h"
+#ifdef WITH_KERNEL
+#include "bpf/kernel_mode/interrupt.h"
+#endif
 
 enum { MAX_NAMESPACE_DEPTH = 8 };
+
+INLINE bool host_find_region(struct machine *m, uint64_t runtime_address, struct region *region)
+{
+#ifdef WITH_KERNEL
+    if (m->in_kernel)
+        return find_kernel_region(m, runtime_address, region);
+#endif
+    return copy_mapping(m, runtime_address) && describe_copied_mapping(m, region);
+}
+
+/* Call it first. Notes whether the tick samples the kernel, and is false if the CPU is idle. */
+INLINE bool enter_mode(struct machine *m, enum tick_mode mode)
+{
+#ifdef WITH_KERNEL
+    if ((m->in_kernel = mode == MODE_KERNEL))
+        return !is_idling();
+    measure_excesses();
+#endif
+    (void)m, (void)mode;
+    return true;
+}
 
 /* The process's id in the sampler's namespace, or 0 if it has none there. */
 INLINE uint32_t visible_pid(const struct task_struct *leader)
@@ -59,6 +83,8 @@ FUNCTION int admit_tick(struct machine *m, uint64_t began_ns)
     cpu->ticks++;
     if (control->on_trial || !is_due(control, cpu, began_ns))
         return false;
+    if (control->kernel_only && !m->in_kernel)
+        return count_drop(DROP_USER);
     uint32_t policy = BPF_CORE_READ(task, policy);
     if (!control->samples_real_time &&
         (cpu->isolated || policy == SCHED_FIFO || policy == SCHED_RR || policy == SCHED_DEADLINE))
@@ -68,7 +94,7 @@ FUNCTION int admit_tick(struct machine *m, uint64_t began_ns)
         return false;
     const struct task_struct *leader = BPF_CORE_READ(task, group_leader);
     uint32_t pid = visible_pid(leader);
-    if (!pid)
+    if (!pid && (!m->in_kernel || bpf_get_current_pid_tgid())) /* the idle task has none */
         return count_drop(DROP_OTHER_PROCESS);
     const struct task_struct *parent = BPF_CORE_READ(leader, real_parent, group_leader);
     m->trace.kind = RECORD_TRACE;
@@ -105,7 +131,7 @@ FUNCTION location locate(struct machine *m, uint64_t runtime_address)
         return NO_LOCATION;
     const struct region *region = code_region(m, runtime_address);
     uint64_t file_offset = runtime_address - region->bias;
-    return region->file && file_offset <= INT32_MAX
+    return region->file && region->file < FIRST_GENERATED_FILE && file_offset <= INT32_MAX
                ? location_of(region->file, (uint32_t)file_offset)
                : NO_LOCATION;
 }
@@ -130,6 +156,7 @@ FUNCTION int send_trace(struct machine *m, uint64_t began_ns)
         return 0;
     uint64_t now = bpf_ktime_get_ns(), count = opaque(m->trace.branch_count);
     m->trace.tick_ns = (uint32_t)(now - began_ns);
+    m->trace.kind |= (uint16_t)(m->in_kernel * RECORD_IN_KERNEL);
     bool wakes = now - control->last_wake_ns >= control->wake_gap_ns && m->trace.needs_wanted;
     if (wakes || bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >= settings.ring_wake_bytes) {
         control->last_wake_ns = now;
@@ -164,9 +191,11 @@ FUNCTION int send_outside(struct machine *m, uint64_t place)
     return 0;
 }
 
-/* For a tick in user code that is no file's. */
+/* For a tick in code that is no file's. */
 INLINE int send_outside_files(struct machine *m, uint64_t runtime_address)
 {
+    if (m->in_kernel)
+        return send_outside(m, DROP_KERNEL);
     bool is_vdso = region_at(m, runtime_address)->flags & REGION_KERNELS;
     return send_outside(m, is_vdso ? DROP_VDSO : DROP_NO_FILE);
 }

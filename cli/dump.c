@@ -11,6 +11,7 @@
 #include "cli/sampling.h"
 #include "confine/confinement.h"
 #include "daemon/sampling/cgroups.h"
+#include "elf/kernel.h"
 
 #define DEFAULT_OVERHEAD 5
 #define DEFAULT_DURATION_NS (10 * SECOND)
@@ -31,9 +32,21 @@ static const struct option_spec dump_option_specs[] = {
     {0},
 };
 
+static int kinds_named(const struct target_options *target)
+{
+    return !!target->pids.count + !!target->service + !!target->cgroup;
+}
+
+static bool wants_kernel(const struct dump_settings *settings)
+{
+    return settings->sampling.sampler.kernel_only;
+}
+
 static struct error *watch(struct sampler *sampler, const struct target *target,
                            const struct target_options *options)
 {
+    if (!kinds_named(options))
+        return sampler_watch_cgroup(sampler, -1);
     if (options->cgroup) {
         auto_close int cgroup = -1;
         TRY(cgroup_open(options->cgroup, &cgroup));
@@ -60,11 +73,26 @@ static struct error *sample(const struct dump_settings *settings, const struct t
     return sampling_finish(&session, &settings->sampling, builds, target->name);
 }
 
+/* The processes only choose whose system calls count. With none named, the whole machine's do. */
+static struct error *open_for_kernel(struct target *target, const struct dump_settings *settings)
+{
+    TRY(check_kernel_binary(&settings->profile));
+    if (!kinds_named(&settings->target)) {
+        target->name = string_copy("the machine");
+        return NULL;
+    }
+    TRY(target_open(target, &settings->target, false));
+    while (target->executables.count)
+        elf_file_free(target->executables.items[--target->executables.count]);
+    return NULL;
+}
+
 static struct error *sample_now(const struct dump_settings *settings)
 {
     const struct profile_options *profile = &settings->profile;
     SCOPED(target_free) struct target target = {0};
-    TRY(target_open(&target, &settings->target, true));
+    TRY(wants_kernel(settings) ? open_for_kernel(&target, settings)
+                               : target_open(&target, &settings->target, true));
     TRY(target_check(&target, profile));
     if (settings->sampling.stats)
         TRY(output_check(settings->sampling.stats));
@@ -87,24 +115,27 @@ static bool needs_own_sampler(const struct dump_settings *settings)
 static bool samples_now(const struct dump_settings *settings)
 {
     return settings->duration_ns || settings->target.cgroup || settings->sampling.overhead > 0 ||
-           needs_own_sampler(settings);
+           needs_own_sampler(settings) ||
+           (wants_kernel(settings) && kinds_named(&settings->target));
 }
 
 static struct error *dump(const struct dump_settings *settings)
 {
     confine_debug_info();
+    bool now = samples_now(settings), of_kernel = wants_kernel(settings);
+    struct target_options target = settings->target;
+    if (of_kernel)
+        target.service = KERNEL_SERVICE;
     if (settings->fleet.remote.url)
-        return dump_fleet(&settings->fleet, settings->target.service, settings->since_ns,
-                          &settings->profile);
-    bool now = samples_now(settings);
-    if (needs_own_sampler(settings) || (now && !geteuid()))
+        return dump_fleet(&settings->fleet, target.service, settings->since_ns, &settings->profile);
+    if (needs_own_sampler(settings) || (now && (of_kernel || !geteuid())))
         return sample_now(settings);
-    const struct daemon_options query = {&settings->target, settings->since_ns,
+    const struct daemon_options query = {&target, settings->since_ns,
                                          now ? settings->duration_ns ?: DEFAULT_DURATION_NS : 0,
                                          settings->sampling.overhead};
     auto_error struct error *error = dump_daemon(&query, &settings->profile);
     bool no_daemon = error && error->code == ENOTCONN;
-    return no_daemon && (now || settings->target.pids.count) && !settings->since_ns
+    return no_daemon && (now || of_kernel || target.pids.count) && !settings->since_ns
                ? sample_now(settings)
                : TAKE(error);
 }
@@ -112,16 +143,18 @@ static struct error *dump(const struct dump_settings *settings)
 static const char *conflict_in(struct dump_settings *settings)
 {
     const struct target_options *target = &settings->target;
-    int kinds = !!target->pids.count + !!target->service + !!target->cgroup;
-    if (!kinds && !first_binary(&settings->profile))
-        return "name a process with --pid, or a --binary, --service or --cgroup";
+    int kinds = kinds_named(target);
+    if (!kinds && !wants_kernel(settings) && !first_binary(&settings->profile))
+        return "name a process with --pid, or a --binary, --service, --cgroup or --kernel";
+    if (kinds && wants_kernel(settings) && (settings->since_ns || settings->fleet.remote.url))
+        return "stored counts of the kernel are not kept by process or by service";
     if (kinds > 1)
         return target->cgroup ? "--cgroup does not go with --pid or --service"
                               : "--pid does not go with --service";
     if (target->no_children && !target->pids.count)
         return "--no-children needs --pid";
-    if (samples_now(settings) && !kinds)
-        return "--duration and the options of sampling need --pid, --service or --cgroup";
+    if (samples_now(settings) && !kinds && !wants_kernel(settings))
+        return "--duration and the options of sampling need --pid, --service, --cgroup or --kernel";
     if (samples_now(settings) && settings->since_ns)
         return "--since does not go with --duration, --cgroup or the options of sampling";
     if (settings->fleet.remote.url && target->pids.count)
@@ -151,9 +184,10 @@ const struct command dump_command = {
         "--binary PATH [--since TIME] [-o FILE]\n"
         "--service NAME [--duration TIME | --since TIME] [-o FILE] [--binary PATH | --all DIR]\n"
         "--cgroup PATH [--duration TIME] [-o FILE] [--binary PATH | --all DIR]\n"
+        "--kernel [--duration TIME | --since TIME | --from URL] [-o FILE] [--binary VMLINUX]\n"
         "--from URL --binary PATH [--service NAME] [--since TIME] [-o FILE]\n"
         "--from URL --service NAME [--builds DIR] [--since TIME] [-o FILE | --all DIR]",
-    .summary = "Write the profile of a process, a binary or a service",
+    .summary = "Write the profile of a process, a binary, a service or the kernel",
     .details =
         "The profile covers the executable with its own libraries, in a process and its children.\n"
         "With a daemon, it answers at once from what was collected. With --duration, or with\n"

@@ -6,6 +6,7 @@
 #include "cli/profile_output.h"
 #include "collect/session.h"
 #include "daemon/protocol/query.h"
+#include "elf/kernel.h"
 
 static struct error *have_sampled(const struct daemon_options *options, const struct query *query,
                                   build_list *builds)
@@ -66,6 +67,11 @@ static struct error *no_counts(const struct daemon_options *options, const struc
                           "Put it under load, and sample it for longer.");
     const char *lately = options->since_ns ? " from that time" : "";
     const char *service = options->target->service;
+    if (service && !strcmp(service, KERNEL_SERVICE))
+        return error_cure(
+            error_new("the daemon has no counts of the kernel%s that you may see", lately),
+            "It needs 'kernel = yes' under [sampling], and only root and its group "
+            "see those. Or sample now, as root, with --duration 10s.");
     if (target->name)
         return error_cure(error_new("the daemon has no counts of %s%s", target->name, lately),
                           "Let it work for longer, or sample it now with --duration 10s.");

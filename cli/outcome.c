@@ -104,8 +104,9 @@ static void say_lto_gain(const struct pipeline_summary *summary)
     size_t sites = summary->lto_gain.sites;
     if (share > 0)
         say("%zu hot call%s, with %.0f%% of the indirect calls, need%s link-time optimization "
-            "(--lto) to be promoted",
-            sites, sites == 1 ? "" : "s", 100 * share, sites == 1 ? "s" : "");
+            "(%s) to be promoted",
+            sites, sites == 1 ? "" : "s", 100 * share, sites == 1 ? "s" : "",
+            summary->is_for_kernel ? "CONFIG_LTO_CLANG_THIN" : "--lto");
 }
 
 /* For `sprofd flags`, with a space after it. */
@@ -125,6 +126,15 @@ static bool needs_eval(const char *word)
     return *word == '\'' || *quoted == '\'';
 }
 
+/* The kernel's build changes folders, so the path must be a full one. */
+static char *step_to_build_kernel(const char *profile, const struct pipeline_summary *summary)
+{
+    if (!summary->format->is_for_llvm)
+        return string_format("sprofd show %s", profile);
+    bool is_full = profile[*profile == '\''] == '/';
+    return string_format("make LLVM=1 CLANG_AUTOFDO_PROFILE=%s%s", is_full ? "" : "$PWD/", profile);
+}
+
 /* `profile` and `binary` are words for the shell. The caller frees the result. */
 static char *step_to_build(const char *profile, const char *binary,
                            const struct pipeline_summary *summary)
@@ -133,6 +143,8 @@ static char *step_to_build(const char *profile, const char *binary,
     const struct format *wanted = format_for_toolchain(toolchain);
     auto_error struct error *too_old =
         toolchain.compiler == &go_compiler ? go_check_version(toolchain.version) : NULL;
+    if (summary->is_for_kernel)
+        return step_to_build_kernel(profile, summary);
     if (too_old)
         return string_format("upgrade Go, since %s", too_old->message);
     if (toolchain.compiler && summary->format->is_for_llvm && !wanted->is_for_llvm)
@@ -150,7 +162,9 @@ static void say_next_step(const char *output, const struct sampled_build *build,
 {
     bool for_compiler = summary->format->material == FROM_LINES;
     if (!output || !strcmp(output, "-")) {
-        if (for_compiler)
+        if (for_compiler && summary->is_for_kernel)
+            say("next: save the profile with -o FILE, and build with CLANG_AUTOFDO_PROFILE=FILE");
+        else if (for_compiler)
             say("next: save the profile with -o FILE, and build with $(sprofd flags %sFILE)",
                 flags_option(summary));
         return;

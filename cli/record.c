@@ -29,7 +29,10 @@ static struct error *check_as_invoker(const struct record_settings *settings, co
                                       struct elf_file **own)
 {
     TRY(invoker_become(false));
-    *own = open_command_file(command);
+    if (settings->sampling.sampler.kernel_only)
+        TRY(check_kernel_binary(&settings->profile));
+    else
+        *own = open_command_file(command);
     TRY(check_before_sampling(&settings->profile, NULL, NULL));
     if (settings->sampling.stats)
         TRY(output_check(settings->sampling.stats));
@@ -87,7 +90,7 @@ static int run(const struct command *command, void *parsed, char **operands)
 
 const struct command record_command = {
     .name = "record",
-    .usage = "[-o FILE] [--binary PATH | --all DIR] -- COMMAND [ARG...]",
+    .usage = "[--kernel] [-o FILE] [--binary PATH | --all DIR] -- COMMAND [ARG...]",
     .summary = "Run a command, and write its profile",
     .details = "Follows the command's threads and children, and writes sprofd.prof unless -o is "
                "given.\nFor gcc that is sprofd.afdo, and for Go sprofd.pgo.\nUnder sudo, the "

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "cli/message.h"
 #include "daemon/settings.h"
+#include "elf/kernel.h"
 
 struct error *option_source(const char *text, void *field)
 {
@@ -17,9 +18,18 @@ struct error *option_source(const char *text, void *field)
     return NULL;
 }
 
+static struct error *option_kernel(const char *text, void *field)
+{
+    (void)text;
+    struct sampler_settings *settings = field;
+    settings->kernel_only = settings->sizes.with_kernel = true;
+    return NULL;
+}
+
 #define FIELD(name) offsetof(struct sampling_options, name)
 
 const struct option_spec sampling_option_specs[] = {
+    {"kernel", 0, NULL, option_kernel, FIELD(sampler), "profile the kernel, and no user code"},
     {"overhead", 0, "PERCENT", option_percent, FIELD(overhead),
      "the most that sampling may cost, of the target's CPU time"},
     {"source", 0, "NAME", option_source, FIELD(sampler),
@@ -44,6 +54,34 @@ static void show_progress(const struct statistics *statistics, uint64_t elapsed_
     fflush(stderr);
 }
 
+struct error *check_kernel_binary(const struct profile_options *options)
+{
+    SCOPED(builds_free) build_list builds = {0};
+    struct build_id running;
+    TRY(read_running_kernel_id(&running));
+    vector_for_each (name, &options->binaries.names) {
+        SCOPED(elf_file_free_guard) struct elf_file *named = NULL;
+        if (access(*name, F_OK)) /* it may be the name of a module */
+            continue;
+        TRY(error_cure(elf_file_open(*name, &named),
+                       "Name the uncompressed vmlinux, or a .ko file."));
+        if (!is_kernel_file(named))
+            return error_cure(error_new("%s is not a file of the kernel's", *name),
+                              "Name vmlinux or a .ko file, or leave out --kernel.");
+        if (is_kernel_image(named) && !build_id_equal(&named->build_id, &running))
+            return error_cure(error_new("%s is build %s, and the running kernel is build %s", *name,
+                                        build_id_hex(&named->build_id).text,
+                                        build_id_hex(&running).text),
+                              "Boot that kernel, or name the vmlinux of this one.");
+    }
+    if (first_binary(options) || options->all ||
+        options_format(&options->pipeline)->material == FROM_COUNTS)
+        return NULL;
+    struct sampled_build *vmlinux = builds_add(&builds, &running, VMLINUX_PATH);
+    TRY(build_open(vmlinux));
+    return check_binary(&options->pipeline, vmlinux->file, options->binaries.debug_file);
+}
+
 struct error *sampling_open(struct session *session, const struct sampling_options *options,
                             double default_overhead)
 {
@@ -54,6 +92,9 @@ struct error *sampling_open(struct session *session, const struct sampling_optio
     if (sampler_channels(session->sampler)->source == SOURCE_IP && !options->sampler.forces_source)
         say("warning: only plain timer samples work here, and they give no call targets; "
             "--source runahead says why");
+    const char *obstacle = kernel_reach_obstacle(sampler_kernel_reach(session->sampler));
+    if (obstacle && sampler_channels(session->sampler)->source != SOURCE_IP)
+        say("warning: " KERNEL_TIMER_SAMPLES ": %s", obstacle);
     return NULL;
 }
 
@@ -66,7 +107,7 @@ static void keep_counts(void *context, const struct drained_counts *drained)
         return;
     build->is_executable |= drained->file->is_executable;
     const struct elf_file *file = drained->file->elf;
-    if (!build->file) /* or else it is opened at its path */
+    if (!build->file && !code_file_is_kernels(drained->file)) /* or else it is opened at its path */
         error_free(elf_file_from_fd(file->fd, file->path, &build->file));
 }
 

@@ -16,8 +16,12 @@ struct sampling_options {
 
 option_parser option_source; /* struct sampler_settings */
 
-/* --overhead, --source, --real-time and --stats. */
+/* --kernel, --overhead, --source, --real-time and --stats. */
 extern const struct option_spec sampling_option_specs[];
+
+/* Before the kernel is sampled: fails unless the files that are named, or else those in the usual
+ * places, are the running kernel's. */
+MUST_CHECK struct error *check_kernel_binary(const struct profile_options *options);
 
 /* As session_open. */
 MUST_CHECK struct error *sampling_open(struct session *session,

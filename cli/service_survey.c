@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "base/shell.h"
 #include "counts/outside.h"
+#include "elf/kernel.h"
 #include "pipeline/binary_choice.h"
 #include "pipeline/time_spent.h"
 #include "symbolmap/debug_access.h"
@@ -38,7 +39,8 @@ static double add_up_times(const build_total_list *builds, service_survey *surve
                                                    ? &survey->items[position]
                                                    : vector_push(survey, {share->name});
             add_time(service, &build->id, share->totals.cpu_ns);
-            all_ns += (double)share->totals.cpu_ns;
+            /* The time in the kernel's files is mostly that of the other services again. */
+            all_ns += is_kernel_path(build->path) ? 0 : (double)share->totals.cpu_ns;
         }
     }
     return all_ns;
@@ -125,18 +127,21 @@ static void inspect(const struct elf_file *binary, struct surveyed_service *serv
 static char *next_step(const struct list_source *source, const struct surveyed_service *service,
                        const struct time_spent *time)
 {
+    bool is_kernel = !strcmp(service->name, KERNEL_SERVICE);
     vector_for_each (file, &time->files)
         if (service->own_share < LEAST_OWN_SHARE && !file->is_used)
             return string_format("little to gain: %.0f%% of the time is in %s", 100 * file->share,
                                  file->name);
     if (service->can_be_profiled == ANSWER_NO)
-        return string_copy("build with $(sprofd flags), or give dump its --debug-file");
+        return string_copy(is_kernel ? "build with CONFIG_AUTOFDO_CLANG"
+                                     : "build with $(sprofd flags), or give dump its --debug-file");
     if (!verdict_is_enough(service->verdict))
         return string_format("let it run about %u times as long", service->verdict.time_factor);
     auto_free char *name = shell_word(service->name), *url = shell_word(source->url ?: "");
-    return string_format("%ssprofd dump%s%s --service %s%s -o sprofd.prof",
+    return string_format("%ssprofd dump%s%s %s%s%s -o sprofd.prof",
                          service->shows_profile ? "for each release: " : "",
-                         source->url ? " --from " : "", source->url ? url : "", name,
+                         source->url ? " --from " : "", source->url ? url : "",
+                         is_kernel ? "--kernel" : "--service ", is_kernel ? "" : name,
                          service->can_be_profiled == ANSWER_YES ? "" : " --binary FILE");
 }
 

@@ -6,6 +6,7 @@
 #include "arch/arch.h"
 #include "base/clock.h"
 #include "base/number.h"
+#include "elf/kernel.h"
 
 /* File times move in steps of the kernel's tick. A file changed within the last step could change
  * again and keep its key, so it is left until the next request. */
@@ -130,12 +131,30 @@ static struct error *read_file(struct code_file *file, int fd, const char *path)
     return NULL;
 }
 
+static void supply_kernel_file(const struct code_files *files, struct code_file *file, int notes,
+                               const char *path)
+{
+    auto_error struct error *error =
+        elf_file_from_kernel_notes(notes, path, arch_native()->elf_machine, &file->elf);
+    file->is_refused = error;
+    if (!error)
+        file->identity = file->elf->build_id;
+    struct file_entry entry = {file->number, error ? FILE_REFUSED : FILE_READY};
+    bpf_map_update_elem(table_fd(files), &file->key, &entry, BPF_EXIST);
+}
+
 void code_files_supply(struct code_files *files, uint32_t number, int fd, const char *path,
                        uid_t path_viewer)
 {
     struct code_file *file = code_files_find(files, number);
-    if (!file || file->elf || file->is_refused || !has_settled(&file->key) ||
-        fstat(fd, &file->status) || !has_key(files->arrays, fd, &file->key))
+    if (!file || file->elf || file->is_refused)
+        return;
+    if (code_file_is_kernels(file)) {
+        supply_kernel_file(files, file, fd, path);
+        return;
+    }
+    if (!has_settled(&file->key) || fstat(fd, &file->status) ||
+        !has_key(files->arrays, fd, &file->key))
         return;
     auto_error struct error *error = read_file(file, fd, path);
     if (error && error->code) /* out of descriptors, say: it may work later */

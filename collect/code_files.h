@@ -18,6 +18,12 @@ struct code_file {
     uint64_t last_used_ns;
 };
 
+/* Nothing is read of such a file but its build id. */
+static inline bool code_file_is_kernels(const struct code_file *file)
+{
+    return file && file->key.device == KERNEL_DEVICE;
+}
+
 struct code_files {
     const struct shared_arrays *arrays;
     struct table by_number;

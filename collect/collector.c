@@ -7,6 +7,7 @@
 #include "base/number.h"
 #include "collect/code_cache.h"
 #include "collect/mapped_file.h"
+#include "collect/thunks.h"
 
 /* For one poll, so that the caller is heard even while traces come as fast as they are read. */
 enum { MAX_RECORDS_AT_ONCE = 1024 };
@@ -49,12 +50,28 @@ static void translate_for(struct collector *collector, const struct trace *trace
     }
 }
 
+/* Where processes are sampled too, its time also counts as theirs. */
+static void add_kernel_trace(struct collector *collector, const struct trace *trace)
+{
+    const volatile struct controls *controls = collector->arrays.controls;
+    struct trace direct;
+    pass_over_thunks(&collector->files, controls->thunks, trace, &direct);
+    tally_add(&collector->tally, &collector->files, &direct);
+    if (!controls->kernel_only && *trace->owner.executable)
+        tally_add_outside(&collector->tally,
+                          &(struct outside_tick){RECORD_OUTSIDE, DROP_KERNEL, trace->shortfall_ns,
+                                                 trace->period_ns, trace->owner});
+}
+
 static void handle_trace(struct collector *collector, const struct trace *trace)
 {
     note_trace(&collector->statistics, trace);
     if (collector->settings.see_trace)
         collector->settings.see_trace(collector->settings.context, trace);
-    tally_add(&collector->tally, &collector->files, trace);
+    if (trace->kind & RECORD_IN_KERNEL)
+        add_kernel_trace(collector, trace);
+    else
+        tally_add(&collector->tally, &collector->files, trace);
     if (trace->wanted)
         translate_for(collector, trace);
 }
@@ -63,7 +80,7 @@ static int handle_record(void *context, void *record, size_t size)
 {
     (void)size;
     struct collector *collector = context;
-    uint16_t kind = *(const uint16_t *)record;
+    int kind = *(const uint16_t *)record & ~RECORD_IN_KERNEL;
     if (kind == RECORD_TRACE || kind == RECORD_TIMER_SAMPLE)
         handle_trace(collector, record);
     else if (kind == RECORD_OUTSIDE)

@@ -57,7 +57,7 @@ int event_open(struct trigger trigger, struct event_target target, uint64_t peri
         .inherit_thread = target.only_threads,
         .enable_on_exec = target.waits_for_exec,
         .exclude_kernel = has_records, /* a timer fires there anyway, and such ticks are counted */
-        .exclude_idle = !has_records,
+        .exclude_idle = !has_records && !target.counts_idle,
         .exclude_hv = true,
         .exclude_guest = has_records,
     };

@@ -26,6 +26,7 @@ struct event_target {
     bool inherits;     /* follows the threads and processes that it starts */
     bool only_threads; /* of those */
     bool waits_for_exec, starts_paused;
+    bool counts_idle; /* a timer runs the program on an idle CPU too */
     int cpu;
     int cgroup_fd; /* for a CPU: only this cgroup's tasks, or -1 for all */
 };

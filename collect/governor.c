@@ -99,8 +99,8 @@ static struct spending measure(struct governor *governor, const struct statistic
     const uint64_t *drops = statistics->drops;
     double interrupted = advance(&governor->seen.ticks, statistics->ticks);
     double late = advance(&governor->seen.late_ticks, drops[DROP_LATE]);
-    double passed =
-        advance(&governor->seen.passed_ticks, drops[DROP_EXCLUDED] + drops[DROP_WELL_SAMPLED]);
+    double passed = advance(&governor->seen.passed_ticks,
+                            drops[DROP_EXCLUDED] + drops[DROP_WELL_SAMPLED] + drops[DROP_USER]);
     double paused_ns = advance(&governor->seen.paused_ns, statistics->paused_ns);
     double timely = MAX(interrupted - late, 0);
     /* A burst has further ticks in the time that its ticks add to it. */

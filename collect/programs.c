@@ -13,14 +13,16 @@
 
 #include <bpf/portable.skel.h>
 #include <bpf/sampler.skel.h>
+#include <bpf/with_kernel.skel.h>
 
 enum { ENOTSUPP = 524 }; /* the kernel's own */
 enum { OPS_PER_SLOT = 1, SPARE_MACHINES = 4, LOG_BYTES = 1 << 20, LOG_STATISTICS = 4 };
 
 const void *programs_image(enum program_build build, size_t *size)
 {
-    return build == PROGRAMS_PORTABLE ? portable_bpf__elf_bytes(size)
-                                      : sampler_bpf__elf_bytes(size);
+    return build == PROGRAMS_PORTABLE      ? portable_bpf__elf_bytes(size)
+           : build == PROGRAMS_WITH_KERNEL ? with_kernel_bpf__elf_bytes(size)
+                                           : sampler_bpf__elf_bytes(size);
 }
 
 uint32_t programs_machine_count(double budget, uint32_t online, uint32_t possible)
@@ -138,6 +140,16 @@ static struct error *find_direct_map(const struct programs *programs,
     return NULL;
 }
 
+/* See bpf/kernel_mode/survey.h. */
+static struct error *survey_kernel(const struct programs *programs,
+                                   const struct bpf_program *survey)
+{
+    TRY(run_once(survey, &(uint32_t){0}));
+    return programs->arrays.controls->kernel_reach == KERNEL_HIDES_SYMBOLS
+               ? hidden_symbols_refusal()
+               : NULL;
+}
+
 struct error *programs_load(struct programs *programs, const void *image, size_t size,
                             const char *name, enum source source, struct program_sizes sizes)
 {
@@ -161,8 +173,10 @@ struct error *programs_load(struct programs *programs, const void *image, size_t
     struct bpf_program *finder = source == SOURCE_RUNAHEAD
                                      ? bpf_object__find_program_by_name(object, "find_direct_map")
                                      : NULL;
+    struct bpf_program *survey = bpf_object__find_program_by_name(object, "survey_kernel");
     for (struct bpf_program *each = NULL; (each = bpf_object__next_program(object, each));) {
-        bpf_program__set_autoload(each, each == tick || each == identify || each == finder);
+        bpf_program__set_autoload(each, each == tick || each == identify || each == finder ||
+                                            each == survey);
         bpf_program__set_log_level(each, is_debugging ? 0 : LOG_STATISTICS);
     }
 
@@ -172,6 +186,8 @@ struct error *programs_load(struct programs *programs, const void *image, size_t
     programs->tick_fd = bpf_program__fd(tick);
     channels.fds[CHANNEL_IDENTIFY] = bpf_program__fd(identify);
     TRY(shared_arrays_map(&programs->arrays, &channels));
+    if (survey)
+        TRY(survey_kernel(programs, survey));
     return finder ? find_direct_map(programs, finder) : NULL;
 }
 

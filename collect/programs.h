@@ -10,6 +10,7 @@ struct program_sizes {
     uint32_t max_files;  /* 4,096 */
     double budget;       /* the share of each CPU that ticks may take; a half */
     bool machine_for_each_cpu;
+    bool with_kernel; /* takes the programs that sample the kernel too */
     bool is_portable; /* for tests: takes those programs, although the others may work */
 };
 
@@ -19,8 +20,9 @@ struct programs {
     struct shared_arrays arrays;
 };
 
-/* The first is faster, and needs Linux 5.17 or so. See bpf/portable.bpf.c for the other. */
-enum program_build { PROGRAMS_CURRENT, PROGRAMS_PORTABLE };
+/* The first is faster than the second, and needs Linux 5.17 or so, as does the third. See
+ * bpf/portable.bpf.c and bpf/with_kernel.bpf.c. */
+enum program_build { PROGRAMS_CURRENT, PROGRAMS_PORTABLE, PROGRAMS_WITH_KERNEL };
 
 /* The programs built into sprofd, as an ELF image. */
 const void *programs_image(enum program_build build, size_t *size);

@@ -64,6 +64,30 @@ struct error *old_kernel_refusal(void)
                       "Sampling needs Linux 5.10 or later.");
 }
 
+struct error *hidden_symbols_refusal(void)
+{
+    struct error *error =
+        kernel_number(KERNEL_SETTINGS "/kptr_restrict", 0) > 1
+            ? error_cure(error_new("kernel.kptr_restrict is 2, which hides it even from root"),
+                         "Set that to 1.")
+        : has_capability(CAP_SYSLOG)
+            ? error_cure(error_new("it has no table of symbols"), "Build it with CONFIG_KALLSYMS.")
+            : error_cure(error_new("this process lacks CAP_SYSLOG"),
+                         "Run this with sudo, or give its container that capability.");
+    error->code = EPERM;
+    return error_prefix(error, "cannot find the kernel's code");
+}
+
+struct error *check_kernel_sampling(void)
+{
+    /* The helper that they need last came with Linux 5.17. */
+    if (libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_PERF_EVENT, NULL) <= 0 ||
+        libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, BPF_FUNC_find_vma, NULL))
+        return NULL;
+    return error_cure(error_new("this kernel is too old to be sampled itself"),
+                      "That needs Linux 5.17 or later.");
+}
+
 struct error *check_btf(void)
 {
     if (!access(BTF_PATH, R_OK))

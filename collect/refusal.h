@@ -14,5 +14,11 @@ MUST_CHECK NEVER_NULL struct error *load_refusal(int code, const char *log);
 
 MUST_CHECK NEVER_NULL struct error *old_kernel_refusal(void);
 
+/* For a kernel that does not tell where its symbols are. The code is EPERM. */
+MUST_CHECK NEVER_NULL struct error *hidden_symbols_refusal(void);
+
+/* NULL unless the kernel is known to be too old for the programs that sample it. */
+MUST_CHECK struct error *check_kernel_sampling(void);
+
 /* NULL if the kernel describes its types. */
 MUST_CHECK struct error *check_btf(void);

@@ -34,6 +34,7 @@ struct error *sampler_new(const struct sampler_settings *settings, struct sample
     for (uint32_t cpu = 0; cpu < arrays->channels.cpu_count; cpu++)
         arrays->cpus[cpu].isolated = CPU_ISSET(cpu, &made->avoided_cpus) != 0;
     arrays->controls->samples_real_time = settings->samples_real_time;
+    arrays->controls->kernel_only = settings->kernel_only;
     arrays->controls->interrupt_ns = made->source.interrupt_ns;
     arrays->controls->wake_gap_ns = settings->wake_gap_ns ?: MILLISECOND;
     *sampler = TAKE(made);
@@ -72,6 +73,27 @@ enum thread_guard sampler_thread_guard(const struct sampler *sampler)
     if (!sampler->source.programs.arrays.controls->guards_reads)
         return GUARD_NONE;
     return sampler->source.build == PROGRAMS_PORTABLE ? GUARD_PAGE_TABLES : GUARD_LOCK;
+}
+
+enum kernel_reach sampler_kernel_reach(const struct sampler *sampler)
+{
+    return sampler->source.programs.arrays.controls->kernel_reach;
+}
+
+const char *kernel_reach_obstacle(enum kernel_reach reach)
+{
+    switch (reach) {
+    case KERNEL_OTHER_MACHINE:
+        return "run-ahead in the kernel needs x86-64";
+    case KERNEL_LACKS_SYMBOLS:
+        return "it was built without CONFIG_KALLSYMS_ALL";
+    case KERNEL_IS_CONFIDENTIAL:
+        return "its memory is encrypted, and not every page of that may be read";
+    case KERNEL_HAS_OTHER_TABLES:
+        return "its page tables do not show which memory is RAM";
+    default:
+        return NULL;
+    }
 }
 
 uint64_t sampler_watched_ns(const struct sampler *sampler)
@@ -150,6 +172,7 @@ static int add_watch(struct sampler *sampler, struct event_target target)
     const struct working_source *source = &sampler->source;
     volatile struct controls *controls = source->programs.arrays.controls;
     target.starts_paused = controls->in_bursts;
+    target.counts_idle = controls->kernel_reach == KERNEL_RUNS_AHEAD;
     size_t watches = sampler->watches.count;
     for (size_t i = 0; i < source->triggers.count; i++) {
         struct trigger trigger = source->triggers.items[i];

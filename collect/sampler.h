@@ -13,6 +13,7 @@ struct sampler_settings {
     bool forces_source;
     enum source source;
     bool samples_real_time; /* real-time tasks and isolated CPUs too */
+    bool kernel_only;       /* with `sizes.with_kernel`: and no user code */
     struct program_sizes sizes;
     uint64_t wake_gap_ns; /* how long a missing translation may wait; 1 ms */
 };
@@ -34,6 +35,13 @@ uint64_t sampler_interrupt_ns(const struct sampler *sampler);
 enum thread_guard { GUARD_NONE, GUARD_LOCK, GUARD_PAGE_TABLES };
 
 enum thread_guard sampler_thread_guard(const struct sampler *sampler);
+
+enum kernel_reach sampler_kernel_reach(const struct sampler *sampler);
+
+#define KERNEL_TIMER_SAMPLES "the kernel gives only timer samples, which have no call targets"
+
+/* Why ticks in the kernel give only timer samples, or NULL. */
+const char *kernel_reach_obstacle(enum kernel_reach reach);
 
 /* For how long the watches have been counting, in all. */
 uint64_t sampler_watched_ns(const struct sampler *sampler);
@@ -70,7 +78,7 @@ cpu_set_t sampler_watched_cpus(const struct sampler *sampler);
 /* Ends the watch on the CPU, if there is one. */
 void sampler_leave_cpu(struct sampler *sampler, int cpu);
 
-/* Watches every CPU that is online now. */
+/* Watches every CPU that is online now, as sampler_watch_cpu does. */
 MUST_CHECK struct error *sampler_watch_cgroup(struct sampler *sampler, int cgroup_fd);
 
 /* Ends all watches. Traces already in the ring stay there. */

@@ -141,6 +141,9 @@ struct error *session_no_traces(struct session *session, const char *subject)
     enum drop most = 0;
     for (enum drop drop = 0; drop < DROP_COUNT; drop++)
         most = statistics->drops[drop] > statistics->drops[most] ? drop : most;
+    if (session->settings.sampler.kernel_only && most != DROP_REAL_TIME)
+        return error_cure(error_new("%s gave no samples of the kernel", subject),
+                          "Sample for longer, under a load that makes system calls.");
     if (statistics->drops[most])
         return error_cure(error_new("%s gave no samples, only %" PRIu64 " %s", subject,
                                     statistics->drops[most], drop_names[most].meaning),

@@ -87,10 +87,23 @@ void tally_add_outside(struct tally *tally, const struct outside_tick *tick)
              tick->period_ns - tick->shortfall_ns);
 }
 
+/* The kernel's code belongs to no process. Its program is kept, since settings may leave one out.
+ */
+static struct owner owner_of(const struct trace *trace)
+{
+    if (!(trace->kind & RECORD_IN_KERNEL))
+        return trace->owner;
+    struct owner owner = {trace->owner.program};
+    memcpy(owner.executable, trace->owner.executable, sizeof owner.executable);
+    return owner;
+}
+
 void tally_add(struct tally *tally, const struct code_files *files, const struct trace *trace)
 {
-    enum source source = trace->kind == RECORD_TIMER_SAMPLE ? SOURCE_IP : tally->source;
-    struct group *group = group_of(tally, &trace->owner, trace->period_ns, source);
+    bool is_timer_sample = (trace->kind & ~RECORD_IN_KERNEL) == RECORD_TIMER_SAMPLE;
+    enum source source = is_timer_sample ? SOURCE_IP : tally->source;
+    const struct owner owner = owner_of(trace);
+    struct group *group = group_of(tally, &owner, trace->period_ns, source);
     size_t entries = entries_of(group);
     uint32_t return_offsets[MAX_BRANCHES + 1];
     callers_find(&tally->callers, files, trace, return_offsets);

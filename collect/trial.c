@@ -115,7 +115,11 @@ static struct error *try_build(struct working_source *working, enum source sourc
 static struct error *try_source(struct working_source *working, enum source source,
                                 struct program_sizes sizes)
 {
+    if (sizes.with_kernel && source == SOURCE_HARDWARE)
+        return error_cure(error_new("it records only user code"), "Leave the source to sprofd.");
     TRY(find_triggers(source, &working->triggers));
+    if (sizes.with_kernel)
+        return check_kernel_sampling() ?: try_build(working, source, PROGRAMS_WITH_KERNEL, sizes);
     if (sizes.is_portable)
         return try_build(working, source, PROGRAMS_PORTABLE, sizes);
     auto_error struct error *error = try_build(working, source, PROGRAMS_CURRENT, sizes);

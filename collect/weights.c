@@ -1,6 +1,7 @@
 #include "collect/weights.h"
 
 #include "base/number.h"
+#include "bpf/records.h"
 #include "machine/uop.h"
 
 enum { FULL_WEIGHT = 16384 };
@@ -44,10 +45,15 @@ static double factor_for_speed(struct weights *weights, const struct trace *trac
     return MAX(instructions / (instructions + delay), least_factor);
 }
 
+static uint32_t full_length(const struct trace *trace)
+{
+    return trace->kind & RECORD_IN_KERNEL ? FULL_KERNEL_INSTRUCTIONS : FULL_INSTRUCTIONS;
+}
+
 /* How far a trace goes beyond its full length depends only on how quick its tick was. */
 static double factor_for_length(const struct trace *trace)
 {
-    return (double)FULL_INSTRUCTIONS / MAX(trace->instructions, FULL_INSTRUCTIONS);
+    return (double)full_length(trace) / MAX(trace->instructions, full_length(trace));
 }
 
 static bool met_unknown(const struct trace *trace)
@@ -61,7 +67,7 @@ static bool met_unknown(const struct trace *trace)
 static double factor_for_reach(struct weights *weights, const struct trace *trace)
 {
     enum { REGION_BYTES = 1024, SPREAD = 1237 };
-    const double full = FULL_INSTRUCTIONS, least = 32, share_of_newest = 0.125;
+    const double full = full_length(trace), least = 32, share_of_newest = 0.125;
     uint64_t region = trace->start / REGION_BYTES;
     struct region_reach *reach =
         &weights

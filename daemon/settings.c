@@ -229,6 +229,8 @@ const struct setting setting_table[] = {
      "runahead, hardware or ip; auto takes the first of these that works."},
     {"sampling", "realtime", "no", parse_switch, FIELD(realtime),
      "Whether to sample real-time tasks and isolated CPUs too."},
+    {"sampling", "kernel", "no", parse_switch, FIELD(kernel),
+     "Whether to sample the kernel's own code too, as the service linux-kernel."},
     {"services", "include", "", parse_patterns, FIELD(include),
      "Shell patterns of the services to keep counts of; none means all."},
     {"services", "exclude", "", parse_patterns, FIELD(exclude),

@@ -38,7 +38,7 @@ struct settings {
     uint64_t memory_bytes, disk_bytes;
     uint64_t retention_ns, flush_ns;
     int source; /* an enum source, or SOURCE_COUNT for the best that works */
-    bool realtime;
+    bool realtime, kernel;
     struct word_list include, exclude; /* patterns */
     struct word_list rename;           /* a pattern, then a name, and so on */
     char group[GROUP_NAME_SIZE];

@@ -63,6 +63,6 @@ union translation_room {
     uint64_t words[48];
 };
 
-/* From `code`, `file_offset` and `in_kernel`, fills in the rest of the translation. Returns the instruction's
- * length, or 0 if it is not one of the common ones that a tick can translate. */
+/* From `code`, `file_offset` and `in_kernel`, fills in the rest of the translation. Returns the
+ * instruction's length, or 0 if it is not one of the common ones that a tick can translate. */
 INLINE uint32_t arch_translate_common(union translation_room *room);

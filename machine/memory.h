@@ -135,6 +135,9 @@ FUNCTION int refresh_line(struct machine *m, uint64_t number)
     if (!m)
         return 0;
     struct line *line = &ELEMENT(m->lines, number);
+    line->tag = line_address(line->tag) | m->fences;
+    if (line->is_code)
+        return 0;
     uint64_t failed =
         host_read(m, m->scratch, LINE_BYTES, line_address(line->tag)) ? UINT64_MAX : 0;
     for (uint64_t i = 0; i < LINE_BYTES / 8; i++) {
@@ -144,7 +147,6 @@ FUNCTION int refresh_line(struct machine *m, uint64_t number)
     }
     for (uint64_t i = 0; i < LINE_BYTES / 64; i++)
         line->unknown[i] = (line->unknown[i] & line->written[i]) | (failed & ~line->written[i]);
-    line->tag = line_address(line->tag) | m->fences;
     return 0;
 }
 
@@ -178,6 +180,7 @@ INLINE uint64_t add_line(struct machine *m, uint64_t address)
     line->tag = address | m->fences;
     line->next = *bucket;
     *bucket = (uint8_t)number;
+    line->is_code = region->file && !(region->flags & REGION_WRITABLE);
     long failure = region->file ? host_read(m, line->bytes, LINE_BYTES, address)
                                 : read_timed(m, line, address);
     uint64_t failed = failure ? UINT64_MAX : 0;

@@ -29,6 +29,7 @@ INLINE uint32_t add_own_instruction(struct machine *m, uint32_t file_offset, boo
 {
     struct translation *t = &m->room.translation;
     t->file_offset = file_offset;
+    t->in_kernel = m->in_kernel;
     if (m->own_ops_end - m->next_own_op <= MAX_TRANSLATION_OPS || !in_window(m, file_offset) ||
         !fetch_instruction(m, m->value[REG_BIAS] + file_offset))
         return 0;

@@ -42,6 +42,7 @@ struct region {
 struct line {
     uint64_t tag; /* its address, plus the number of fences before it was read */
     uint8_t next; /* in its bucket */
+    bool is_code; /* so no fence shows it changed */
     uint64_t unknown[LINE_BYTES / 64];
     uint64_t written[LINE_BYTES / 64];
     uint8_t bytes[LINE_BYTES + 8];
@@ -85,6 +86,7 @@ struct machine {
     int32_t call_depth;         /* below the outermost frame */
     uint32_t lines_used, regions_used, forgotten_used;
     bool shares_memory; /* with another thread or process */
+    bool in_kernel;     /* the host's to set */
     bool lost_target;
     uint8_t unknown[REG_COUNT];
     uint64_t value[REG_COUNT];

@@ -6,7 +6,7 @@
 /* Why a trace ended: the name, whether the trace went as far as any could, and the meaning. */
 #define FOR_EACH_END(X)                                                                            \
     X(END_FULL, "full", true, "reached its full length")                                           \
-    X(END_SYSTEM_CALL, "system_call", true, "reached a system call")                               \
+    X(END_SYSTEM_CALL, "system_call", true, "reached a system call, or the end of one")            \
     X(END_SPIN, "spin", false, "reached a spin-wait")                                              \
     X(END_INSTRUCTION, "instruction", false, "met an instruction that cannot be passed")           \
     X(END_CONDITION, "condition", false, "a branch depends on an unknown value")                   \
@@ -21,6 +21,7 @@
 enum trace_end { FOR_EACH_END(END_ENUMERATOR) END_COUNT };
 
 enum { MAX_BRANCHES = 1024, FULL_INSTRUCTIONS = 1024 };
+enum { FULL_KERNEL_INSTRUCTIONS = 512 }; /* there a tick must translate all that it runs */
 
 struct branch {
     location from, to; /* NO_LOCATION outside files: in the kernel, or the vDSO */

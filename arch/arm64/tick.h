@@ -21,6 +21,7 @@ struct task_struct___arm64 {
 #define ARCH_UNREADABLE_MAPPING (UINT64_C(1) << 32 | UINT64_C(1) << 36)
 #define ARCH_REORDERS_MEMORY true
 #define ARCH_PROGRAMS_SET_THREAD_BASE true
+#define ARCH_RUNS_AHEAD_IN_KERNEL 0
 
 INLINE uint64_t arch_program_counter(tick_registers *registers)
 {

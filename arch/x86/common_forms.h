@@ -233,9 +233,9 @@ static const struct common_form common_groups[64] = {
 };
 
 static const uint8_t common_prefixes[256] = {
-    [0x66] = PREFIX_SIZE,    [0xf3] = PREFIX_REPEAT,  [0xf2] = PREFIX_REPEAT_NOT,
-    [0xf0] = PREFIX_LOCK,    [0x64] = PREFIX_FS, [0x65] = PREFIX_GS, [0x67] = PREFIX_ADDRESS_SIZE,
-    [0x2e] = PREFIX_IGNORED, [0x3e] = PREFIX_IGNORED,
+    [0x66] = PREFIX_SIZE,         [0xf3] = PREFIX_REPEAT,  [0xf2] = PREFIX_REPEAT_NOT,
+    [0xf0] = PREFIX_LOCK,         [0x64] = PREFIX_FS,      [0x65] = PREFIX_GS,
+    [0x67] = PREFIX_ADDRESS_SIZE, [0x2e] = PREFIX_IGNORED, [0x3e] = PREFIX_IGNORED,
 };
 
 /* One instruction, parsed. */

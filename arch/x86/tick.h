@@ -6,6 +6,7 @@
 #define ARCH_UNREADABLE_MAPPING 0
 #define ARCH_REORDERS_MEMORY false
 #define ARCH_PROGRAMS_SET_THREAD_BASE false
+#define ARCH_RUNS_AHEAD_IN_KERNEL 1
 
 enum { X86_DIRECTION_FLAG = 0x400, X86_USER_CODE_SEGMENT = 0x33, X86_TLS_SEGMENTS = 3 };
 
@@ -86,3 +87,6 @@ INLINE uint64_t arch_saved_thread_base(const struct task_struct *task)
 }
 
 #include "arch/x86/page_tables.h"
+#ifdef WITH_KERNEL
+#include "arch/x86/kernel_tick.h"
+#endif

@@ -83,7 +83,8 @@ static void init_decoder(ZydisDecoder *decoder)
 }
 
 /* Returns the instruction's length; 0 if it runs past the end. */
-static size_t translate_by_rules(const uint8_t *code, size_t size, uint32_t file_offset, uop_list *ops)
+static size_t translate_by_rules(const uint8_t *code, size_t size, uint32_t file_offset,
+                                 uop_list *ops)
 {
     ZydisDecoder decoder;
     init_decoder(&decoder);

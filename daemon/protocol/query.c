@@ -5,6 +5,7 @@
 #include "collect/process.h"
 #include "counts/outside.h"
 #include "daemon/protocol/build_totals.h"
+#include "elf/kernel.h"
 
 /* Each call takes some of a user's allowance, so many builds are fetched with one. */
 enum { MOST_SINGLE_CALLS = 8 };
@@ -138,6 +139,8 @@ struct error *check_found(const struct sampled_build *build)
 {
     if (build->file)
         return NULL;
+    if (is_kernel_path(build->path))
+        return kernel_file_not_found(build);
     return error_cure(error_new("build %s is not at %s, where it ran, or you may not read it",
                                 build_id_hex(&build->id).text,
                                 build->path ?: "a path that you may see"),

@@ -7,6 +7,7 @@
 #include "daemon/message.h"
 #include "daemon/sampling/paths.h"
 #include "daemon/service.h"
+#include "elf/kernel.h"
 
 enum { LOOKUP_TIMEOUT_MS = 2000 };
 
@@ -109,7 +110,18 @@ bool labeller_keeps(struct labeller *labeller, const struct drained_counts *drai
     return keeps;
 }
 
-void labeller_add(struct labeller *labeller, const struct drained_counts *drained)
+static struct label label_of_kernel(const struct drained_counts *drained)
+{
+    struct label label = {.build_id = drained->counts->build_id,
+                          .secret = true,
+                          .executable = drained->file->is_executable,
+                          .run_by = RUN_BY_SYSTEM};
+    label_set_service(&label, KERNEL_SERVICE);
+    return label;
+}
+
+static struct label label_of_process(struct labeller *labeller,
+                                     const struct drained_counts *drained)
 {
     const struct owner *owner = drained->owner;
     const char *cgroup = path_of(labeller, owner->program.cgroup);
@@ -128,6 +140,13 @@ void labeller_add(struct labeller *labeller, const struct drained_counts *draine
         label.process = (struct process_id){0};
     if (!process_may_live(&label.parent))
         label.parent = (struct process_id){0};
+    return label;
+}
+
+void labeller_add(struct labeller *labeller, const struct drained_counts *drained)
+{
+    struct label label = code_file_is_kernels(drained->file) ? label_of_kernel(drained)
+                                                             : label_of_process(labeller, drained);
     if (!labeller->keeps_all && drained->counts->parts.count == 1)
         counts_round_period(drained->counts->parts.items, clock_ns(CLOCK_MONOTONIC));
     batch_add(&labeller->batch, &label, drained->counts);

@@ -1,4 +1,5 @@
 #include "daemon/sampling/warden.h"
+#include "daemon/log.h"
 
 #include <malloc.h>
 
@@ -146,10 +147,15 @@ static struct error *load_sampler(struct warden *warden)
         .source = (enum source)settings->source,
         .samples_real_time = settings->realtime,
         .sizes = {is_on_demand(warden) ? DEMAND_CODE_BYTES : budget_bytes / 16 * 5, RING_BYTES,
-                  budget_bytes / BUDGET_BYTES_PER_FILE, budget_of(warden)},
+                  budget_bytes / BUDGET_BYTES_PER_FILE, budget_of(warden),
+                  .with_kernel = settings->kernel && !is_on_demand(warden)},
         .wake_gap_ns = is_on_demand(warden) ? 0 : WAKE_GAP_NS,
     };
     TRY(sampler_new(&wanted, &warden->sampler));
+    const char *obstacle = kernel_reach_obstacle(sampler_kernel_reach(warden->sampler));
+    if (obstacle)
+        log_event(warden->start->log, LOG_WARNING, "kernel-timer-samples",
+                  KERNEL_TIMER_SAMPLES ": %s", obstacle);
     malloc_trim(0); /* loading has read all of the kernel's types */
     warden->children.start.channels = *sampler_channels(warden->sampler);
     uint64_t interrupt_ns = sampler_interrupt_ns(warden->sampler);

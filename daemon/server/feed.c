@@ -127,7 +127,7 @@ void feed_configure(struct feed *feed, const struct settings *before, const stru
     if (!feed->reporting)
         restart_after(feed, 0);
     else if (before->source != after->source || before->realtime != after->realtime ||
-             before->memory_bytes != after->memory_bytes ||
+             before->kernel != after->kernel || before->memory_bytes != after->memory_bytes ||
              machine_count(before) < machine_count(after))
         feed->restart_ticket = feed_drain(feed, 0);
 }

@@ -111,7 +111,7 @@ static struct image open_image(void *bytes, size_t size)
 static void *copy_programs(enum program_build build, size_t *size)
 {
     const char *path = getenv("SPROFD_BPF_OBJECT");
-    if (!path || build == PROGRAMS_PORTABLE) {
+    if (!path || build != PROGRAMS_CURRENT) {
         const void *built_in = programs_image(build, size);
         return memcpy(memory_new(*size, 1), built_in, *size);
     }
@@ -143,11 +143,13 @@ static struct depth deepest(enum program_build build)
     return most;
 }
 
-TEST(the_portable_programs_fit_the_stack)
+TEST(the_other_programs_fit_the_stack)
 {
-    struct depth most = deepest(PROGRAMS_PORTABLE);
-    assert_in_range(most.frames, 3, MOST_FRAMES);
-    assert_in_range(most.bytes, 4 * FRAME_STEP, MOST_BYTES);
+    for (enum program_build build = PROGRAMS_PORTABLE; build <= PROGRAMS_WITH_KERNEL; build++) {
+        struct depth most = deepest(build);
+        assert_in_range(most.frames, 3, MOST_FRAMES);
+        assert_in_range(most.bytes, 4 * FRAME_STEP, MOST_BYTES);
+    }
 }
 
 TEST(the_kernel_programs_leave_two_frames_and_128_bytes_of_stack)
@@ -161,7 +163,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_kernel_programs_leave_two_frames_and_128_bytes_of_stack),
-        cmocka_unit_test(the_portable_programs_fit_the_stack),
+        cmocka_unit_test(the_other_programs_fit_the_stack),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,58 @@
+/* Run-ahead from a tick in the kernel. The kernel rewrites its code as it runs, so the tick makes
+ * all of its ops itself, from the bytes that are there now. */
+#pragma once
+
+#include "bpf/kernel_mode/interrupt.h"
+#include "bpf/tick.h"
+#include "machine/interpreter.h"
+
+#if ARCH_RUNS_AHEAD_IN_KERNEL
+
+/* The way back to user code is full of privileged instructions, and no compiler has made it. */
+INLINE bool has_reached_exit(const struct machine *m, const struct kernel_layout *layout)
+{
+    uint64_t stop = m->value[REG_BIAS] + location_offset(m->trace.stop);
+    return location_file(m->trace.stop) == location_file(m->file) &&
+           stop >= ADDRESS_OF(layout, __entry_text_start) &&
+           stop < ADDRESS_OF(layout, __entry_text_end);
+}
+
+INLINE int trace_kernel(struct machine *m, const struct kernel_layout *layout,
+                        tick_registers *registers, uint64_t began_ns)
+{
+    if (!layout->has_excesses || !arch_can_run_kernel(registers))
+        return send_outside(m, DROP_KERNEL);
+    uint64_t storage = own_storage(layout);
+    reset_machine(m, HOST(m)->number, settings.machine_count);
+    arch_copy_registers(m, registers, 0, &cpu_constants);
+    arch_enter_kernel(m, storage);
+    m->shares_memory = true;
+    m->generation = m->own_generation;
+    m->began_ns = began_ns;
+    m->most_instructions = FULL_KERNEL_INSTRUCTIONS;
+    if (undo_interrupt(m, storage))
+        return send_outside(m, DROP_KERNEL);
+    start_trace(m, arch_program_counter(registers));
+    run_trace(m);
+    if (!m->trace.start || location_file(m->trace.start) >= FIRST_GENERATED_FILE)
+        return send_outside(m, DROP_KERNEL);
+    if (m->trace.end != END_FULL && has_reached_exit(m, layout))
+        end_trace(m, END_SYSTEM_CALL);
+    else if (m->trace.end == END_UNTRANSLATED)
+        end_trace(m, END_INSTRUCTION);
+    m->trace.wanted = NO_LOCATION;
+    m->trace.needs_wanted = false;
+    return send_trace(m, began_ns);
+}
+
+#endif
+
+INLINE int run_ahead_in_kernel(struct machine *m, tick_registers *registers, uint64_t began_ns)
+{
+#if ARCH_RUNS_AHEAD_IN_KERNEL
+    const struct kernel_layout *layout = the_layout();
+    if (layout && layout->runs_ahead)
+        return trace_kernel(m, layout, registers, began_ns);
+#endif
+    return send_timer_sample(m, arch_program_counter(registers), began_ns);
+}
