@@ -18,6 +18,14 @@ $(BUILD)/simulator: $(patsubst %.c,$(BUILD)/%.o,$(wildcard bench/simulator/*.c))
 	$(LINK) $^ $(LIBRARIES) $(LDLIBS) -lm -o $@
 -include $(wildcard $(BUILD)/bench/simulator/*.d)
 
+bench bench-kernel: $(addprefix $(BUILD)/bench/kernel/,tracer load observer.so)
+
+$(BUILD)/bench/kernel/tracer $(BUILD)/bench/kernel/load: %: %.o $(BUILD)/libsprofd.a
+	$(LINK) $^ $(LIBRARIES) $(LDLIBS) -o $@
+$(BUILD)/bench/kernel/observer.so: bench/kernel/observer.c bench/kernel/mark.h
+	$(CC) -iquote . -O2 -shared -fPIC $< -o $@
+-include $(wildcard $(BUILD)/bench/kernel/*.d)
+
 $(BENCHMARKS:%=bench-%): bench-%: all
 	@$(RUN_PYTHON_MODULE) bench.suites.$*
 

@@ -8,6 +8,7 @@ CLANG_TIDY ?= clang-tidy-19
 
 sources_named = $(sort $(shell find * -path build -prune -o -type f -name '$1' -print))
 LINT_UNITS := $(call sources_named,*.c) $(call sources_named,*.cc)
+TIDY_UNITS := $(filter-out bench/kernel/driver/%,$(LINT_UNITS)) # a module needs a kernel's build
 LINT_HEADERS := $(call sources_named,*.h)
 LINT_PYTHON := $(filter-out tests/%,$(call sources_named,*.py))
 LINT_SHELL := setup .ci/run $(call sources_named,*.sh)
@@ -21,7 +22,7 @@ $(LINT)/%.cc.tidy: LINT_FLAGS = -std=c++17 -iquote .
 $(LINT)/tests/%.tidy: LINT_WARNINGS = -w
 
 .PHONY: lint lint-layers lint-python lint-shell format
-lint: $(LINT_UNITS:%=$(LINT)/%.tidy) $(patsubst %,$(LINT)/%.format,$(LINT_UNITS) $(LINT_HEADERS)) \
+lint: $(TIDY_UNITS:%=$(LINT)/%.tidy) $(patsubst %,$(LINT)/%.format,$(LINT_UNITS) $(LINT_HEADERS)) \
       lint-layers lint-python lint-shell
 	@echo "lint: clean"
 
@@ -49,4 +50,4 @@ lint-shell:
 format:
 	@$(CLANG_FORMAT) -i $(LINT_UNITS) $(LINT_HEADERS)
 
--include $(LINT_UNITS:%=$(LINT)/%.tidy.d)
+-include $(TIDY_UNITS:%=$(LINT)/%.tidy.d)

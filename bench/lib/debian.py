@@ -22,12 +22,12 @@ def mirror() -> str:
 
 
 @functools.cache
-def apt_get() -> list[Word]:
+def apt_get(suite: str = RELEASE) -> list[Word]:
     """The start of an apt-get command whose package lists are private and up to date."""
-    state = fresh_folder("apt")
+    state = fresh_folder(f"apt/{suite}")
     (state / "lists" / "partial").mkdir(parents=True)
     (state / "sources.list").write_text(
-        "".join(f"{kind} [signed-by={KEYRING}] {mirror()} {RELEASE} main\n"
+        "".join(f"{kind} [signed-by={KEYRING}] {mirror()} {suite} main\n"
                 for kind in ("deb", "deb-src")))
     command: list[Word] = [
         "apt-get", "-o", f"Dir::Etc::SourceList={state}/sources.list",
@@ -59,14 +59,20 @@ def pristine_tree(package: str) -> Path:
     return cached(f"pristine/{package}", [], functools.partial(fetch_source, package)) / "tree"
 
 
-def unpacked(*packages: str) -> Path:
+def unpacked(*packages: str, suite: str = RELEASE) -> Path:
     """A folder that holds the files of these binary packages, laid out as they are under /."""
 
     def fetch(folder: Path) -> None:
         progress(f"fetching {', '.join(packages)}")
-        run(*apt_get(), "download", *packages, cwd=folder)
+        run(*apt_get(suite), "download", *packages, cwd=folder)
         for archive in list(folder.glob("*.deb")):
             run("dpkg-deb", "-x", archive, folder / "root")
             archive.unlink()
 
     return cached(f"packages/{packages[0]}", packages, fetch) / "root"
+
+
+def first_dependency(package: str, suite: str) -> str:
+    """The package that a metapackage stands for now."""
+    record = run("apt-cache", *apt_get(suite)[1:], "show", package).stdout
+    return record.partition("\nDepends: ")[2].split()[0]

@@ -1,0 +1,233 @@
+"""Sampling the kernel, in an emulated guest: whether it is right, safe, accurate and useful."""
+
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bench.lib.binaries import code_base, function_addresses
+from bench.lib.guest import COUNTING, Machine, run_guest
+from bench.lib.harness import SPROFD, Failure, cached, run, selected, start
+from bench.lib.recording import Stats, read_unsymbolized
+from bench.lib.tables import print_table
+from bench.subjects import linux
+from bench.suites.accuracy import instruction_counts, overlap
+
+TOOLS = SPROFD.parent / "bench" / "kernel"
+LOAD, TRACER = TOOLS / "load", TOOLS / "tracer"
+TRACING = "/sys/kernel/tracing"
+
+COUNTED_ROUNDS, SAMPLED_ROUNDS, CHECKED_ROUNDS = 3000, 150000, 10000
+CHECKED_PERIOD_NS = 150001
+SOAK_PERIOD_NS = 30011  # `record` takes a trace about every 300 µs
+SOAK_SECONDS = int(os.environ.get("SOAK_SECONDS", 3600))
+SOAK_SLOWDOWN = 20  # of the guest's clock, so that a tick has the time to get somewhere
+
+UNGUARDED = replace(COUNTING, boot="mitigations=off")
+GUARDED = replace(COUNTING, boot="spectre_v2=retpoline indirect_target_selection=force pti=on")
+
+# The ways in which the running code differs from the file's: the machine, and how to begin.
+PATCHINGS = {
+    "no mitigations": (UNGUARDED, "true"),
+    "retpolines and return thunks": (GUARDED, "true"),
+    "function tracing": (UNGUARDED, f"echo 'tcp_* vfs_*' >{TRACING}/set_ftrace_filter\n"
+                                    f"echo function >{TRACING}/current_tracer"),
+    "a module": (GUARDED, "insmod /bin/edu.ko; (while cat /proc/edu >/dev/null; do usleep 200; done) &"),
+}
+
+
+def plain_kernel() -> Path:
+    return linux.kernel("plain", "autofdo")
+
+
+def observed(machine: Machine, kernel: Path) -> Machine:
+    """With bench/kernel/observer.c."""
+    symbols = function_addresses(kernel / "vmlinux")
+    roles = {"first": "common_startup_64", "output": "bpf_ringbuf_output", "switch": "__switch_to_asm",
+             "entry": r"asm_(exc_\w+|sysvec_\w+|common_interrupt)"}
+    arguments = [f"{role}={address - symbols['_text']:x}" for role, pattern in roles.items()
+                 for name, address in symbols.items() if re.fullmatch(pattern, name)]
+    plugin = ",".join([str(TOOLS / "observer.so"), *arguments])
+    return replace(machine, hardware=[*machine.hardware, "-plugin", plugin])
+
+
+def complete_share(stats: Stats) -> str:
+    return f"{(stats['ends']['full'] + stats['ends']['system_call']) / stats['traces']:.1%}"
+
+
+def is_same_place(ours: str, true: str) -> bool:
+    """Where a module or generated code starts is not known, except that it is at a page."""
+    return int(ours, 16) % 4096 == int(true, 16) % 4096 if ours[0] == "+" else ours == true
+
+
+@dataclass
+class Comparison:
+    """A trace, and what ran until the next interrupt."""
+
+    start: str
+    ours: list[str]
+    true: list[str]
+
+    def right_branches(self) -> int:
+        for position, pair in enumerate(zip(self.ours, self.true)):
+            if not all(map(is_same_place, *(branch.split(">") for branch in pair))):
+                return position
+        return min(len(self.ours), len(self.true))
+
+    def is_wrong(self) -> bool:
+        return self.right_branches() < min(len(self.ours), len(self.true))
+
+
+def comparisons(guest: Path) -> Iterator[Comparison]:
+    """Both lists are in order. An interrupt that has switched threads is missing from QEMU's."""
+    ticks = [line.split() for line in (guest / "ticks").read_text().splitlines() if line]
+    position = 0
+    for line in (guest / "out" / "traces").read_text().splitlines()[1:]:
+        _, first, _, *branches = line.split()
+        for ahead, (went_on, *true) in enumerate(ticks[position:position + 3]):
+            if is_same_place(first, went_on):
+                position += ahead + 1
+                yield Comparison(first, branches, true)
+                break
+
+
+def check_branches() -> None:
+    rows = []
+    for name, (machine, beginning) in selected_patchings().items():
+        script = f"{beginning}\ntracer {CHECKED_PERIOD_NS} traces 'load {CHECKED_ROUNDS} 1' >stats"
+        guest = run_guest(f"branches-{name.split()[-1]}", plain_kernel(), observed(machine, plain_kernel()),
+                          script, [LOAD, TRACER, linux.driver(plain_kernel())])
+        stats, compared = json.loads((guest / "out" / "stats").read_text()), list(comparisons(guest))
+        rows.append([name, f"{stats['traces']}", complete_share(stats), f"{len(compared)}",
+                     f"{sum(each.right_branches() for each in compared)}",
+                     f"{sum(each.is_wrong() for each in compared)}"])
+    print_table("Traces against QEMU's record of what ran next",
+                ["Kernel", "Traces", "Complete", "Compared", "Right branches", "Wrong"], rows)
+
+
+def selected_patchings() -> dict[str, tuple[Machine, str]]:
+    return {name: each for name, each in PATCHINGS.items() if os.environ.get("PATCHING", "") in name}
+
+
+def check_device() -> None:
+    machine = replace(UNGUARDED, hardware=[*UNGUARDED.hardware, "-D", "reads", "-d",
+                                           "trace:memory_region_ops_read"])
+    script = (f"insmod /bin/edu.ko\ntracer {CHECKED_PERIOD_NS} traces "
+              "'for _ in $(seq 3000); do read line </proc/edu; done' >stats\ncat /proc/edu >reads")
+    guest = run_guest("device", plain_kernel(), machine, script, [TRACER, linux.driver(plain_kernel())])
+    own = int((guest / "out" / "reads").read_text().split()[0])
+    seen = (guest / "reads").read_text().count("edu-mmio")
+    stops = re.findall(r"(?m)^\d+ \S+ \+", (guest / "out" / "traces").read_text())
+    print_table("Reads of a device's registers", ["Traces that end in its driver", "By the driver", "Others"],
+                [[f"{len(stops)}", f"{own}", f"{seen - own}"]])
+
+
+def soak() -> None:
+    """With several CPUs, the guest's counter is the host's."""
+    kernel = linux.kernel("checked", "checked")
+    host_khz = 1000 * float(re.findall(r"cpu MHz\s*: (\S+)", Path("/proc/cpuinfo").read_text())[0])
+    machine = Machine(["-smp", "3"], int(host_khz * SOAK_SLOWDOWN), GUARDED.boot)
+    chores = {
+        "modules": "insmod /bin/edu.ko; for _ in $(seq 30); do cat /proc/edu >/dev/null; done; rmmod edu",
+        "tracing": f"echo function >{TRACING}/current_tracer; sleep 0.2; echo nop >{TRACING}/current_tracer; "
+                   f"echo p vfs_read >{TRACING}/kprobe_events; echo 1 >{TRACING}/events/enable; sleep 0.1; "
+                   f"echo 0 >{TRACING}/events/enable; echo >{TRACING}/kprobe_events",
+        "CPUs": "; ".join(f"echo {state} >/sys/devices/system/cpu/cpu2/online; sleep 0.3" for state in "01"),
+        "loads": "load 20 $RANDOM",
+    }
+    loops = "".join(f"(while [ ! -e stop ]; do {chore}; echo >>{name}; done) & " for name, chore in chores.items())
+    script = (f"echo 'tcp_* vfs_* sock_*' >{TRACING}/set_ftrace_filter\ntracer {SOAK_PERIOD_NS} /dev/null "
+              f"'{loops} sleep {SOAK_SECONDS // SOAK_SLOWDOWN}; touch stop; wait' >stats\n"
+              "grep debug_locks /proc/lockdep_stats >lockdep")
+    guest = run_guest("soak", kernel, machine, script, [LOAD, TRACER, linux.driver(kernel)], SOAK_SECONDS + 1800)
+    out = guest / "out"
+    if (out / "output").read_text() or (out / "lockdep").read_text().split()[1] != "1":
+        raise Failure(f"a chore has failed, or lockdep has given up; see {guest}")
+    stats = json.loads((out / "stats").read_text())
+    warnings = re.findall("BUG:|WARNING:|INFO:|Oops", (guest / "console").read_text())
+    print_table(f"{SOAK_SECONDS} seconds under lockdep and KASAN, with so many turns of each chore",
+                ["Traces", "Instructions", *chores, "Warnings"],
+                [[f"{stats['traces']}", f"{stats['instructions']}",
+                  *(f"{(out / name).stat().st_size}" for name in chores), f"{len(warnings)}"]])
+
+
+@dataclass
+class ExactCounts:
+    """By ELF address. String instructions are left out, since QEMU counts each of their turns."""
+
+    with_interrupts: Counter[int]
+    without: Counter[int]
+    instructions: int
+
+
+def exact_counts(kernel: Path, seed: int) -> ExactCounts:
+    guest = run_guest("exact", kernel, observed(UNGUARDED, kernel), f"load {COUNTED_ROUNDS} {seed}", [LOAD])
+    exact, text = ExactCounts(Counter(), Counter(), 0), code_base(kernel / "vmlinux")
+    for line in (guest / "counts").read_text().splitlines():
+        offset, on, off, repeats = line.split()
+        if not int(repeats):
+            exact.with_interrupts[text + int(offset, 16)] += int(on)
+            exact.without[text + int(offset, 16)] += int(off)
+            exact.instructions += int(on) + int(off)
+    return exact
+
+
+def sampled(source: str) -> Path:
+    """A folder with the counts that `sprofd record` gives for the plain kernel."""
+
+    def sample(folder: Path) -> None:
+        script = (f"sprofd record --kernel --source {source} --format counts -o counts --stats stats "
+                  f"-- load {SAMPLED_ROUNDS} 1")
+        guest = run_guest(f"sampled-{source}", plain_kernel(), UNGUARDED, script, [LOAD, SPROFD])
+        run("cp", guest / "out" / "counts", guest / "out" / "stats", folder)
+
+    return cached(f"kernels/sampled-{source}", [SPROFD, LOAD, plain_kernel() / ".inputs"], sample)
+
+
+def check_accuracy() -> None:
+    vmlinux, exact = plain_kernel() / "vmlinux", exact_counts(plain_kernel(), 1)
+    everywhere = exact.with_interrupts + exact.without
+    always_on = {address for address in everywhere if not exact.without[address]}
+    always_off = {address for address in everywhere if not exact.with_interrupts[address]}
+    rows = [["exact", "", "", "", "", f"{sum(everywhere[at] for at in always_off) / everywhere.total():.1%}"]]
+    for source in ("runahead", "ip"):
+        folder = sampled(source)
+        run(SPROFD, "convert", "--raw", "--format", "unsymbolized", "--binary", vmlinux, folder / "counts",
+            "-o", folder / "ranges")
+        ours = instruction_counts(read_unsymbolized(folder / "ranges", code_base(vmlinux)), sorted(everywhere))
+        stats = json.loads((folder / "stats").read_text())
+        where_on = (Counter({at: counts[at] for at in always_on}) for counts in (ours, everywhere))
+        rows.append([source, f"{stats['traces']}", complete_share(stats) if source != "ip" else "",
+                     f"{overlap(*where_on):.3f}", f"{overlap(ours, everywhere):.3f}",
+                     f"{sum(ours[at] for at in always_off) / ours.total():.1%}"])
+    print_table("Sampled counts of instructions against exact ones",
+                ["Source", "Samples", "Complete", "Overlap, interrupts on", "Overlap in all",
+                 "Share with interrupts off"], rows)
+
+
+def check_gain() -> None:
+    profile = sampled("runahead") / "kernel.prof"
+    run(SPROFD, "convert", "--binary", plain_kernel() / "vmlinux", profile.with_name("counts"), "-o", profile)
+    rebuilt = linux.kernel("rebuilt", "autofdo", profile)
+    rows = []
+    for seed in (1, 2):
+        before, after = (exact_counts(each, seed).instructions for each in (plain_kernel(), rebuilt))
+        rows.append(["sampled" if seed == 1 else "another", f"{before}", f"{after}", f"{after / before - 1:+.1%}"])
+    print_table(f"The kernel's instructions for {COUNTED_ROUNDS} rounds of the load",
+                ["Seed", "Plain", "With the profile", "Change"], rows)
+    promoted = Counter(re.findall(r"Promote indirect call to (\w+)", (rebuilt / "remarks").read_text()))
+    print(f"{promoted.total()} promotions, of calls to {', '.join(sorted(promoted))}\n")
+
+
+def main() -> None:
+    parts = {"branches": check_branches, "device": check_device, "accuracy": check_accuracy,
+             "gain": check_gain, "soak": soak}
+    for part in selected(parts).values():
+        part()
+
+
+if __name__ == "__main__":
+    start(main)
