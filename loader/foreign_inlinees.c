@@ -221,7 +221,7 @@ void foreign_inlinees_outline(struct foreign_inlinees *foreign, struct symbol_ma
         return;
     struct profile *profile = foreign->profile;
     SCOPED(summary_free) struct summary summary = summary_of(profile);
-    uint64_t hot = summary_cutoff(&summary, summary_hot_share(&summary));
+    uint64_t hot = summary_hot_count(&summary);
     struct outliner outliner = {
         foreign,      map, tree_of(profile), MAX(hot, 1), TABLE_OF(struct call_count, key),
         profile_new()};

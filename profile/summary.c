@@ -52,3 +52,8 @@ uint32_t summary_hot_share(const struct summary *summary)
     summary_cutoff(&trial, WIDER);
     return trial.taken > HUGE_WORKING_SET ? LLVM_DEFAULT : WIDER;
 }
+
+uint64_t summary_hot_count(struct summary *summary)
+{
+    return summary_cutoff(summary, summary_hot_share(summary));
+}

@@ -27,3 +27,6 @@ uint64_t summary_cutoff(struct summary *summary, uint32_t per_million);
 
 /* The share of the counts that `sprofd flags` has LLVM take for hot. Ask before any cutoff. */
 uint32_t summary_hot_share(const struct summary *summary);
+
+/* The cutoff of that share. */
+uint64_t summary_hot_count(struct summary *summary);

@@ -122,7 +122,7 @@ uint64_t plan_site(struct site *site, const struct thresholds *thresholds)
 static struct thresholds thresholds_of(const struct profile *profile)
 {
     SCOPED(summary_free) struct summary summary = summary_of(profile);
-    uint64_t hot = summary_cutoff(&summary, summary_hot_share(&summary));
+    uint64_t hot = summary_hot_count(&summary);
     uint64_t not_cold = saturating_add(summary_cutoff(&summary, CUTOFF_COLD), 1);
     return (struct thresholds){hot, profile->symbols.strings.count ? not_cold : hot,
                                profile->has_probes};
