@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "cli/message.h"
+#include "elf/kernel.h"
 #include "pipeline/format_choice.h"
 #include "pipeline/own_code.h"
 #include "toolchain/go.h"
@@ -170,7 +171,8 @@ static void say_next_step(const char *output, const struct sampled_build *build,
         return;
     }
     auto_free char *word = shell_word(output);
-    auto_free char *binary = shell_word(build->file ? build->file->path : build_path(build));
+    const char *path = build->file ? build->file->path : build_path(build);
+    auto_free char *binary = shell_word(is_kernel_path(path) ? basename(path) : path);
     auto_free char *step = for_compiler ? step_to_build(word, binary, summary) : NULL;
     if (step)
         say("wrote %s; next: %s", output, step);

@@ -17,7 +17,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=name_of)
 
 # A shown command is run if it starts like this, and must otherwise have a row below.
 RUN = re.compile(
-    r"(sudo )?sprofd (?!run|upload|optimize|doctor --self-test)|(clang|clang\+\+|gcc|llvm-\w+|perf2bolt|merge-fdata|strip)(-19)? "
+    r"(sudo )?sprofd (?!run|upload|optimize|doctor --self-test|\w+ --kernel)|(clang|clang\+\+|gcc|llvm-\w+|perf2bolt|merge-fdata|strip)(-19)? "
     r"|(time |LLVM_\w+=\S+ )?\./(app|before|after|shop)\b|perf script |cmake |meson |make shop$|(cd|cp|mkdir|install) [^/]"
 )
 
@@ -32,6 +32,8 @@ NOT_RUN = {
     r"sprofd (run|upload)": "tests/e2e/daemons.py starts it, on a cgroup and folders of its own",
     r"docker build|kubectl apply": "tests/system/test_kubernetes.py does what they would",
     r"sudo sprofd optimize": "tests/e2e/test_optimize.py",
+    r"(sudo )?sprofd \w+ --kernel": "only a guest's kernel is sampled; see tests/system/test_kernels.py",
+    r"CONFIG_|make LLVM=1": "it takes many minutes; bench/suites/kernel.py does it",
     r"go build": "tests/toolchains/test_go.py",
     r"sudo sprofd doctor --self-test": "tests/e2e/test_doctor.py runs it for less than its minute",
     r"sudo sysctl": "no test may change the host",

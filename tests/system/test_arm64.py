@@ -10,6 +10,7 @@ import pytest
 from arm64 import HERE, PROTECTED, TARGET, cross_build
 from daemons import wait_until
 from guest import IMAGES, Guest, image_for
+from kernel_counts import COPY_ZEROES, KernelCounts
 from profiles import clang_remarks, convert, llvm_text, parse, profgen, write
 from support import PROGRAMS, build
 
@@ -141,6 +142,13 @@ def test_guarded_memory_is_never_read(hazards, loop):
 
 def test_a_process_of_32_bits_is_left_alone(hazards):
     assert hazards[1]["drops"]["mode"] > 10
+
+
+def test_the_kernel_gives_timer_samples(guest):
+    said = guest.run(f"sprofd record --kernel --format counts -o /run/counts -- {COPY_ZEROES} count=200000")
+    assert "run-ahead in the kernel needs x86-64" in said
+    counts = KernelCounts(guest, "/run/counts")
+    assert counts.ranges["vfs_read", "vfs_read"] and not counts.branches
 
 
 def test_the_service_runs_ahead_and_its_profile_promotes_the_call(guest, tmp_path):

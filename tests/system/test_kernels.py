@@ -1,4 +1,4 @@
-"""Run-ahead among threads, on each kernel that needs its own way. SPROFD_KERNELS may name some."""
+"""Run-ahead among threads and in the kernel, on each kernel that needs its own way. SPROFD_KERNELS may name some."""
 
 import json
 import os
@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from daemons import wait_until
 from guest import IMAGES, Guest, image_for, needs_guest
+from kernel_counts import COPY_ZEROES, KernelCounts
 from profiles import parse
 from support import ROOT, build, run
 
@@ -114,10 +115,42 @@ def test_live(guest, name, traces):
     assert "[  PASSED  ] 1 test(s)" in output
 
 
+def assert_zeroes_are_read(counts):
+    """The call goes through the table of file operations."""
+    assert counts.path == b"[kernel]/vmlinux" and counts.highest < 2**31
+    assert counts.branches["vfs_read", "read_zero"]
+    assert not [pair for pair in counts.branches if "thunk" in pair[1]]
+
+
+def test_the_kernel_is_sampled_for_a_command_and_by_the_service(guest):
+    record = f"sprofd record --kernel --overhead 20 --format counts -o /run/counts -- {COPY_ZEROES} count=200000"
+    if guest.kernel == "5.10":
+        assert "needs Linux 5.17" in guest.run(record, status=1)
+        return
+    assert "next: sprofd convert --binary vmlinux" in guest.run(record)
+    assert_zeroes_are_read(KernelCounts(guest, "/run/counts"))
+
+    guest.run("printf '[budget]\\ncpu = 20%%\\n[sampling]\\nkernel = yes\\n' >/etc/sprofd.conf")
+    guest.run("systemctl start sprofd || { journalctl -u sprofd; exit 1; }")
+    guest.run(f"systemd-run --unit copier --uid nobody {COPY_ZEROES}")
+    listing = "sleep 0.2; sprofd list --json --service linux-kernel"
+    wait_until(lambda: sum(row["samples"] for row in json.loads(guest.run(listing))) > 300, 300)
+    guest.run("systemctl stop copier")
+    dump, nobody = "sprofd dump --kernel --format counts -o /tmp/counts", "setpriv --reuid nobody --regid nogroup --clear-groups"
+    assert "only root and its group" in guest.run(f"{nobody} {dump}", status=1)
+    assert "linux-kernel" not in guest.run(f"{nobody} sprofd list")
+    guest.run(f"{dump}; systemctl stop sprofd")
+    assert_zeroes_are_read(KernelCounts(guest, "/tmp/counts"))
+
+
 def test_each_refusal_is_named(guest):
     """Lockdown lasts until the guest is switched off, so this comes last."""
     if guest.kernel == "5.10":
         limited = "ulimit -l 1024; setpriv --bounding-set=-sys_resource sprofd doctor"
         assert "limit on locked memory" in guest.run(limited, status=1)
+    dump = "sprofd dump --kernel --duration 1s --format counts -o /run/counts"
+    if guest.kernel != "5.10":
+        assert "kptr_restrict" in guest.run(f"echo 2 >/proc/sys/kernel/kptr_restrict; {dump}", status=1)
     guest.run("echo confidentiality >/sys/kernel/security/lockdown")
-    assert "lockdown=integrity" in guest.run("sprofd doctor", status=1)
+    for command in ["sprofd doctor"] + [dump] * (guest.kernel != "5.10"):
+        assert "lockdown=integrity" in guest.run(command, status=1)
