@@ -21,7 +21,7 @@
 enum trace_end { FOR_EACH_END(END_ENUMERATOR) END_COUNT };
 
 enum { MAX_BRANCHES = 1024, FULL_INSTRUCTIONS = 1024 };
-enum { FULL_KERNEL_INSTRUCTIONS = 512 }; /* there a tick must translate all that it runs */
+enum { FULL_KERNEL_INSTRUCTIONS = 256 }; /* there a tick must translate all that it runs */
 
 struct branch {
     location from, to; /* NO_LOCATION outside files: in the kernel, or the vDSO */

@@ -8,6 +8,7 @@
 #define X86_PHYSICAL_BITS ((UINT64_C(1) << 52) - (1 << X86_PAGE_SHIFT))
 
 enum { ARCH_PAGE_SHIFT = X86_PAGE_SHIFT, ARCH_LEVEL_BITS = X86_LEVEL_BITS };
+enum { ARCH_ENABLE_INTERRUPTS = X86_STI }; /* an instruction of one byte */
 enum { X86_CACHE_MODE = 0x18, X86_SMALL_PAT = 0x80, X86_HUGE_PAT = 0x1000 };
 
 struct page_entry {

@@ -1,7 +1,9 @@
 /* A plugin for QEMU 7.2 that tells what the kernel of a guest with one CPU has run. It writes:
  *
- *   ticks   For each interrupt that sent a record to a BPF ring, a line with the address at which
- *           the interrupted code went on, and then its branches until the next interrupt.
+ *   ticks   For each record that was sent to a BPF ring, a line with the address at which the
+ *           interrupted code went on, and then its branches until the next interrupt. It starts
+ *           with ! if the scheduler has meanwhile asked that code to yield, and has nothing
+ *           else if another thread went on.
  *   counts  For each instruction that ran between two marks of bench/kernel/load.c, how often it
  *           ran with interrupts on, how often with them off, and whether it is a string
  *           instruction, of which each turn counts.
@@ -32,12 +34,13 @@ int qemu_plugin_install(uint64_t id, const void *about, int count, char **argume
 int qemu_plugin_version = 1;
 
 enum { FOLLOWED_INSTRUCTIONS = 1200, MAX_DEPTH = 16, MAX_ARGUMENTS = 256 };
-enum { CLI = 0xfa, STI = 0xfb };
+enum { CLI = 0xfa, STI = 0xfb, STUBS_BYTES = 224 * 8, PAGE_BYTES = 4096 };
 
-enum role { PLAIN, FIRST, ENTRY, OUTPUT, SWITCH, ROLE_COUNT, USER, MARK };
+enum role { PLAIN, FIRST, STUBS, ENTRY, OUTPUT, YIELD, SWITCH, ROLE_COUNT, USER, MARK };
 enum ending { MAY_GO_ON, BRANCHES, REPEATS, LEAVES_INTERRUPT };
 
-static const char *const role_names[ROLE_COUNT] = {"", "first", "entry", "output", "switch"};
+static const char *const role_names[ROLE_COUNT] = {"",       "first", "stubs", "entry",
+                                                   "output", "yield", "switch"};
 
 struct block {
     struct block *next;
@@ -61,10 +64,10 @@ static struct {
     bool were_on, has_sent;
 } interrupts[MAX_DEPTH];
 
-static uint64_t text, first_address;
+static uint64_t text, addresses[ROLE_COUNT]; /* the last one of each role */
 static size_t depth, left_to_follow;
 static struct block *blocks;
-static const struct block *previous;
+static struct block *previous;
 static bool are_on, is_counting;
 static FILE *ticks;
 
@@ -82,30 +85,51 @@ static void follow(const struct block *block)
         left_to_follow -= left_to_follow < block->count ? left_to_follow : block->count;
 }
 
-static void leave_interrupt(const struct block *block)
+/* Returns whether a record was sent, and yet another interrupt comes before the code goes on. */
+static bool leave_interrupt(const struct block *block)
 {
     are_on = !depth || interrupts[--depth].were_on;
-    if (interrupts[depth].has_sent && block->role == PLAIN) {
-        fprintf(ticks, "\n%" PRIx64, block->instructions[0].address);
+    bool has_sent = interrupts[depth].has_sent;
+    if (has_sent && block->role != ENTRY) {
+        fprintf(ticks, "%" PRIx64, block->instructions[0].address);
         left_to_follow = FOLLOWED_INSTRUCTIONS;
     }
     interrupts[depth].has_sent = false;
+    return has_sent && block->role == ENTRY;
+}
+
+/* QEMU lists an instruction that crosses into the next page, and then leaves it to the next block.
+ */
+static void correct_previous(uint64_t start)
+{
+    if (previous->count > 1 && previous->ending != REPEATS &&
+        start % PAGE_BYTES > PAGE_BYTES - 15 &&
+        start == previous->instructions[previous->count - 1].address) {
+        previous->count--;
+        previous->end = start;
+        previous->ending = MAY_GO_ON;
+    }
 }
 
 static void run_block(unsigned cpu, void *context)
 {
     (void)cpu;
     struct block *block = context;
+    if (previous)
+        correct_previous(block->instructions[0].address);
     if (left_to_follow)
         follow(block);
-    if (previous && previous->ending == LEAVES_INTERRUPT)
-        leave_interrupt(block);
+    bool has_sent = previous && previous->ending == LEAVES_INTERRUPT && leave_interrupt(block);
     if (block->role == ENTRY && depth < MAX_DEPTH - 1) {
         interrupts[depth].were_on = are_on;
-        interrupts[depth++].has_sent = false;
+        interrupts[depth++].has_sent = has_sent;
     }
+    if (block->role == OUTPUT)
+        fputc('\n', ticks);
     if (block->role == OUTPUT && depth)
         interrupts[depth - 1].has_sent = true;
+    if (block->role == YIELD && depth && interrupts[0].has_sent)
+        fputc('!', ticks);
     if (block->role == SWITCH) /* the other thread has interrupts of its own */
         for (; depth; depth--)
             interrupts[depth - 1].has_sent = false;
@@ -144,7 +168,9 @@ static void translate_block(uint64_t id, struct qemu_plugin_tb *tb)
     uint64_t start = qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(tb, 0));
     bool is_kernels = start >> 63;
     if (!text && is_kernels)
-        text = start - first_address;
+        text = start - addresses[FIRST];
+    if (is_kernels && start - text - addresses[STUBS] < STUBS_BYTES)
+        return;
     struct block *block = calloc(1, sizeof *block + count * sizeof *block->instructions);
     *block = (struct block){blocks, is_kernels ? role_of(start - text) : USER, .count = count};
     blocks = block;
@@ -185,7 +211,8 @@ static void finish(uint64_t id, void *context)
         abort();
 }
 
-/* Each argument is ROLE=ADDRESS. `first` is the first instruction to run at its final address. */
+/* Each argument is ROLE=ADDRESS. `first` is the first instruction to run at its final address, and
+ * `stubs` lead from the interrupts of devices to their entry. */
 int qemu_plugin_install(uint64_t id, const void *about, int count, char **arguments)
 {
     (void)about;
@@ -197,8 +224,7 @@ int qemu_plugin_install(uint64_t id, const void *about, int count, char **argume
             if (!strncmp(arguments[i], role_names[role], length))
                 places[i].role = role;
         places[i].address = strtoull(arguments[i] + length + 1, NULL, 16);
-        if (places[i].role == FIRST)
-            first_address = places[i].address;
+        addresses[places[i].role] = places[i].address;
     }
     qemu_plugin_register_vcpu_tb_trans_cb(id, translate_block);
     qemu_plugin_register_atexit_cb(id, finish, NULL);

@@ -1,6 +1,7 @@
 /* tracer PERIOD_NS TRACES COMMAND: samples the kernel of a guest at a fixed rate, while the
  * shell's command runs. It prints its statistics, and writes each trace to the file TRACES: its
- * end, start and stop, and its branches. A place outside vmlinux has a + before it. */
+ * end, start and stop, and its branches. A place outside vmlinux has a + before it. Any other
+ * record gives an empty line. */
 #include <err.h>
 #include <inttypes.h>
 #include <sys/wait.h>
@@ -9,6 +10,8 @@
 #include "collect/collector.h"
 #include "collect/sampler.h"
 #include "collect/statistics_json.h"
+
+enum { POLLS = 8 }; /* which empty a full ring */
 
 struct tracer {
     struct collector *collector;
@@ -23,7 +26,9 @@ static void must(struct error *error)
 
 static void want_file(void *context, const struct file_request *request)
 {
-    collector_fetch_file(((struct tracer *)context)->collector, request);
+    const struct tracer *tracer = context;
+    fputc('\n', tracer->traces);
+    collector_fetch_file(tracer->collector, request);
 }
 
 static void write_place(const struct tracer *tracer, char before, location place)
@@ -76,7 +81,8 @@ int main(int count, char **arguments)
             collector_expire_files(tracer.collector, SECOND);
         }
         usleep(10000);
-        collector_poll(tracer.collector);
+        for (int i = 0; i < POLLS && !collector_poll(tracer.collector); i++)
+            continue;
     }
     sampler_stop(sampler);
     must(write_stats("-", SOURCE_RUNAHEAD, 0, tracer.collector, &(struct table){0}));

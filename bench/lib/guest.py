@@ -36,6 +36,7 @@ class Machine:
     hardware: Sequence[Word]
     counter_khz: int  # what the guest is told of its time-stamp counter
     boot: str = ""
+    slowdown: int = 1  # of QEMU's own clock
 
 
 COUNTING = Machine(["-icount", "shift=0,sleep=off"], INSTRUCTIONS_PER_NS * 10**6)
@@ -65,7 +66,8 @@ def run_guest(name: str, kernel: Path, machine: Machine, script: str, files: Seq
     make_initrd(folder, script, files)
     boot = (f"console=ttyS0 loglevel=5 panic=-1 no_timer_check tsc=reliable "
             f"tsc_early_khz={machine.counter_khz} {machine.boot}")
-    run("timeout", str(seconds), "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max,-cx16", "-m", "2G",
+    clock = ["faketime", "-m", "-f", f"+0 x{1 / machine.slowdown}"] if machine.slowdown > 1 else []
+    run("timeout", str(seconds), *clock, "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max,-cx16", "-m", "2G",
         "-nic", "none", "-nodefaults", "-display", "none", "-no-reboot", "-device", "edu",
         "-kernel", kernel / "arch/x86/boot/bzImage", "-initrd", "initrd", "-append", boot,
         "-serial", "file:console", "-serial", "file:out.tgz", *machine.hardware, cwd=folder)

@@ -96,8 +96,8 @@ def selected_names(*choices: str, variable: str = "ONLY") -> list[str]:
     return names
 
 
-def selected(table: Mapping[str, T]) -> dict[str, T]:
-    return {name: table[name] for name in selected_names(*table)}
+def selected(table: Mapping[str, T], variable: str = "ONLY") -> dict[str, T]:
+    return {name: table[name] for name in selected_names(*table, variable=variable)}
 
 
 def start(main: Callable[[], None]) -> None:

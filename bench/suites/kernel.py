@@ -1,4 +1,7 @@
-"""Sampling the kernel, in an emulated guest: whether it is right, safe, accurate and useful."""
+"""Sampling the kernel, in an emulated guest: whether it is right, safe, accurate and useful.
+
+ONLY names the parts in `main`, VARIANTS the rows of PATCHINGS, and SOAK_SECONDS the length of the soak.
+"""
 
 import json
 import os
@@ -20,7 +23,7 @@ TOOLS = SPROFD.parent / "bench" / "kernel"
 LOAD, TRACER = TOOLS / "load", TOOLS / "tracer"
 TRACING = "/sys/kernel/tracing"
 
-COUNTED_ROUNDS, SAMPLED_ROUNDS, CHECKED_ROUNDS = 3000, 150000, 10000
+COUNTED_ROUNDS, SAMPLED_ROUNDS, CHECKED_ROUNDS = 3000, 150000, 11000
 CHECKED_PERIOD_NS = 150001
 SOAK_PERIOD_NS = 30011  # `record` takes a trace about every 300 µs
 SOAK_SECONDS = int(os.environ.get("SOAK_SECONDS", 3600))
@@ -31,11 +34,11 @@ GUARDED = replace(COUNTING, boot="spectre_v2=retpoline indirect_target_selection
 
 # The ways in which the running code differs from the file's: the machine, and how to begin.
 PATCHINGS = {
-    "no mitigations": (UNGUARDED, "true"),
-    "retpolines and return thunks": (GUARDED, "true"),
-    "function tracing": (UNGUARDED, f"echo 'tcp_* vfs_*' >{TRACING}/set_ftrace_filter\n"
-                                    f"echo function >{TRACING}/current_tracer"),
-    "a module": (GUARDED, "insmod /bin/edu.ko; (while cat /proc/edu >/dev/null; do usleep 200; done) &"),
+    "plain": (UNGUARDED, "true"),
+    "thunks": (GUARDED, "true"),
+    "ftrace": (UNGUARDED, f"echo 'tcp_* vfs_*' >{TRACING}/set_ftrace_filter\n"
+                          f"echo function >{TRACING}/current_tracer"),
+    "module": (GUARDED, "insmod /bin/edu.ko; (while cat /proc/edu >/dev/null; do usleep 200; done) &"),
 }
 
 
@@ -47,6 +50,7 @@ def observed(machine: Machine, kernel: Path) -> Machine:
     """With bench/kernel/observer.c."""
     symbols = function_addresses(kernel / "vmlinux")
     roles = {"first": "common_startup_64", "output": "bpf_ringbuf_output", "switch": "__switch_to_asm",
+             "stubs": "irq_entries_start", "yield": r"__resched_curr\S*",
              "entry": r"asm_(exc_\w+|sysvec_\w+|common_interrupt)"}
     arguments = [f"{role}={address - symbols['_text']:x}" for role, pattern in roles.items()
                  for name, address in symbols.items() if re.fullmatch(pattern, name)]
@@ -67,9 +71,10 @@ def is_same_place(ours: str, true: str) -> bool:
 class Comparison:
     """A trace, and what ran until the next interrupt."""
 
-    start: str
+    stop: str
     ours: list[str]
     true: list[str]
+    must_yield: bool  # since the tick; the code tests for that
 
     def right_branches(self) -> int:
         for position, pair in enumerate(zip(self.ours, self.true)):
@@ -78,38 +83,37 @@ class Comparison:
         return min(len(self.ours), len(self.true))
 
     def is_wrong(self) -> bool:
-        return self.right_branches() < min(len(self.ours), len(self.true))
+        if self.right_branches() < min(len(self.ours), len(self.true)):
+            return True
+        following = self.true[len(self.ours):]
+        return bool(following) and self.stop[0] != "+" and int(following[0].split(">")[0], 16) < int(self.stop, 16)
 
 
 def comparisons(guest: Path) -> Iterator[Comparison]:
-    """Both lists are in order. An interrupt that has switched threads is missing from QEMU's."""
-    ticks = [line.split() for line in (guest / "ticks").read_text().splitlines() if line]
-    position = 0
-    for line in (guest / "out" / "traces").read_text().splitlines()[1:]:
-        _, first, _, *branches = line.split()
-        for ahead, (went_on, *true) in enumerate(ticks[position:position + 3]):
+    ticks, traces = ((guest / name).read_text().split("\n") for name in ("ticks", "out/traces"))
+    for tick, trace in zip(ticks, traces, strict=True):
+        if tick.lstrip("!") and trace:
+            (went_on, *true), (_, first, stop, *ours) = tick.lstrip("!").split(), trace.split()
             if is_same_place(first, went_on):
-                position += ahead + 1
-                yield Comparison(first, branches, true)
-                break
+                yield Comparison(stop, ours, true, tick[0] == "!")
 
 
 def check_branches() -> None:
     rows = []
-    for name, (machine, beginning) in selected_patchings().items():
+    for name, (machine, beginning) in selected(PATCHINGS, "VARIANTS").items():
         script = f"{beginning}\ntracer {CHECKED_PERIOD_NS} traces 'load {CHECKED_ROUNDS} 1' >stats"
-        guest = run_guest(f"branches-{name.split()[-1]}", plain_kernel(), observed(machine, plain_kernel()),
+        guest = run_guest(f"branches-{name}", plain_kernel(), observed(machine, plain_kernel()),
                           script, [LOAD, TRACER, linux.driver(plain_kernel())])
         stats, compared = json.loads((guest / "out" / "stats").read_text()), list(comparisons(guest))
-        rows.append([name, f"{stats['traces']}", complete_share(stats), f"{len(compared)}",
-                     f"{sum(each.right_branches() for each in compared)}",
-                     f"{sum(each.is_wrong() for each in compared)}"])
+        undisturbed = [each for each in compared if not each.must_yield]
+        rows.append([name, f"{stats['traces']}", f"{stats['instructions'] // stats['traces']}",
+                     complete_share(stats), f"{len(undisturbed)}",
+                     f"{sum(each.right_branches() for each in undisturbed)}",
+                     f"{sum(each.is_wrong() for each in undisturbed)}",
+                     f"{sum(each.must_yield and each.is_wrong() for each in compared)}"])
     print_table("Traces against QEMU's record of what ran next",
-                ["Kernel", "Traces", "Complete", "Compared", "Right branches", "Wrong"], rows)
-
-
-def selected_patchings() -> dict[str, tuple[Machine, str]]:
-    return {name: each for name, each in PATCHINGS.items() if os.environ.get("PATCHING", "") in name}
+                ["Kernel", "Traces", "Mean length", "Complete", "Compared", "Right branches", "Wrong",
+                 "Others that yielded"], rows)
 
 
 def check_device() -> None:
@@ -129,7 +133,7 @@ def soak() -> None:
     """With several CPUs, the guest's counter is the host's."""
     kernel = linux.kernel("checked", "checked")
     host_khz = 1000 * float(re.findall(r"cpu MHz\s*: (\S+)", Path("/proc/cpuinfo").read_text())[0])
-    machine = Machine(["-smp", "3"], int(host_khz * SOAK_SLOWDOWN), GUARDED.boot)
+    machine = Machine(["-smp", "3,sockets=3"], int(host_khz * SOAK_SLOWDOWN), GUARDED.boot, SOAK_SLOWDOWN)
     chores = {
         "modules": "insmod /bin/edu.ko; for _ in $(seq 30); do cat /proc/edu >/dev/null; done; rmmod edu",
         "tracing": f"echo function >{TRACING}/current_tracer; sleep 0.2; echo nop >{TRACING}/current_tracer; "

@@ -28,6 +28,16 @@ INLINE bool is_idling(void)
              kernel_word(own_storage(layout) + layout->preempt_count) & SERVING_SOFTIRQ);
 }
 
+/* Whether soft interrupts or the scheduler's timer will run before the interrupted code goes on.
+ * Nothing tells what they will change. */
+INLINE bool awaits_more_work(const struct kernel_layout *layout, uint64_t storage, uint64_t now_ns)
+{
+    const uint64_t near_ns = 100000; /* longer than a tick */
+    return kernel_word(ADDRESS_OF(layout, tick_next_period)) - now_ns + near_ns < 2 * near_ns ||
+           ((uint16_t)kernel_word(storage + layout->softirq_pending) &&
+            !(kernel_word(storage + layout->preempt_count) & SOFTIRQ_MASK));
+}
+
 /* For a tick in user code. */
 SCALAR_FUNCTION int measure_excesses(void)
 {

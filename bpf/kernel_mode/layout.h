@@ -17,15 +17,20 @@
     X(sme_me_mask)                                                                                 \
     X(__entry_text_start)                                                                          \
     X(__entry_text_end)                                                                            \
+    X(do_syscall_64)                                                                               \
+    X(syscall_enter_from_user_mode)                                                                \
     X(__x86_indirect_thunk_rax)                                                                    \
     X(__indirect_thunk_end)                                                                        \
     X(__static_call_text_start)                                                                    \
     X(x86_return_thunk)                                                                            \
     X(__per_cpu_offset)                                                                            \
     X(__preempt_count)                                                                             \
+    X(__softirq_pending)                                                                           \
+    X(irq_stat)                                                                                    \
     X(pcpu_hot)                                                                                    \
     X(bpf_prog_active)                                                                             \
     X(__irq_regs)                                                                                  \
+    X(tick_next_period)                                                                            \
     X(hrtimer_bases)                                                                               \
     X(context_tracking)                                                                            \
     X(hardirqs_enabled)                                                                            \
@@ -51,7 +56,7 @@ struct disturbed_word {
 struct kernel_layout {
     uint64_t symbols[SYMBOL_COUNT];
     uint64_t direct_map;
-    uint64_t preempt_count; /* its offset in a CPU's own storage */
+    uint64_t preempt_count, softirq_pending; /* their offsets in a CPU's own storage */
     struct ram_range {
         uint64_t start, end; /* physical addresses */
     } ram[MAX_RAM_RANGES];

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/kernel_mode/interrupt.h"
+#include "bpf/kernel_mode/pile_ups.h"
 #include "bpf/tick.h"
 #include "machine/interpreter.h"
 
@@ -20,9 +21,10 @@ INLINE bool has_reached_exit(const struct machine *m, const struct kernel_layout
 INLINE int trace_kernel(struct machine *m, const struct kernel_layout *layout,
                         tick_registers *registers, uint64_t began_ns)
 {
-    if (!layout->has_excesses || !arch_can_run_kernel(registers))
-        return send_outside(m, DROP_KERNEL);
     uint64_t storage = own_storage(layout);
+    if (!layout->has_excesses || !arch_can_run_kernel(registers) ||
+        awaits_more_work(layout, storage, began_ns))
+        return send_outside(m, DROP_KERNEL);
     reset_machine(m, HOST(m)->number, settings.machine_count);
     arch_copy_registers(m, registers, 0, &cpu_constants);
     arch_enter_kernel(m, storage);
@@ -32,10 +34,12 @@ INLINE int trace_kernel(struct machine *m, const struct kernel_layout *layout,
     m->most_instructions = FULL_KERNEL_INSTRUCTIONS;
     if (undo_interrupt(m, storage))
         return send_outside(m, DROP_KERNEL);
-    start_trace(m, arch_program_counter(registers));
-    run_trace(m);
-    if (!m->trace.start || location_file(m->trace.start) >= FIRST_GENERATED_FILE)
+    uint64_t ip = arch_program_counter(registers);
+    start_trace(m, ip);
+    if (!m->trace.start || location_file(m->trace.start) >= FIRST_GENERATED_FILE ||
+        is_at_pile_up(m, layout, ip))
         return send_outside(m, DROP_KERNEL);
+    run_trace(m);
     if (m->trace.end != END_FULL && has_reached_exit(m, layout))
         end_trace(m, END_SYSTEM_CALL);
     else if (m->trace.end == END_UNTRANSLATED)

@@ -98,10 +98,15 @@ INLINE bool has_usual_tables(const struct kernel_layout *layout)
 
 INLINE enum kernel_reach prepare_run_ahead(struct kernel_layout *layout)
 {
-    layout->preempt_count = ADDRESS_OF(layout, __preempt_count);
-    if (HAS_FIELD(struct pcpu_hot, preempt_count) && ADDRESS_OF(layout, pcpu_hot))
-        layout->preempt_count =
-            ADDRESS_OF(layout, pcpu_hot) + FIELD_OFFSET(struct pcpu_hot, preempt_count);
+    uint64_t hot = ADDRESS_OF(layout, pcpu_hot);
+    if (hot && bpf_core_type_exists(struct pcpu_hot)) {
+        layout->preempt_count = hot + FIELD_OFFSET(struct pcpu_hot, preempt_count);
+        layout->softirq_pending = hot + FIELD_OFFSET(struct pcpu_hot, softirq_pending);
+    } else {
+        layout->preempt_count = ADDRESS_OF(layout, __preempt_count);
+        layout->softirq_pending =
+            ADDRESS_OF(layout, __softirq_pending) ?: ADDRESS_OF(layout, irq_stat);
+    }
     if (!layout->preempt_count || !ADDRESS_OF(layout, iomem_resource) ||
         !ADDRESS_OF(layout, init_top_pgt) || !ADDRESS_OF(layout, hrtimer_bases))
         return KERNEL_LACKS_SYMBOLS;

@@ -4,7 +4,7 @@
 #include "bpf/kernel.h"
 
 enum { IORESOURCE_SYSTEM_RAM = 0x01000200 };
-enum { SERVING_SOFTIRQ = 0x100 }; /* in the preemption count */
+enum { SERVING_SOFTIRQ = 0x100, SOFTIRQ_MASK = 0xff00 }; /* in the preemption count */
 
 #define FIELD_OFFSET(type, field)                                                                  \
     ((uint64_t)__builtin_preserve_field_info(((type *)0)->field, BPF_FIELD_BYTE_OFFSET))
@@ -70,6 +70,7 @@ struct module {
 /* From Linux 6.2 to 6.14. */
 struct pcpu_hot {
     int preempt_count;
+    uint16_t softirq_pending;
 };
 
 struct hrtimer_cpu_base {

@@ -11,14 +11,12 @@ COPY_ZEROES = "dd if=/dev/zero of=/dev/null bs=1"
 
 
 class KernelCounts:
-    """`ranges` and `branches` are counters of pairs of functions."""
+    """`ranges` and `branches` are counters of pairs of functions. Only vfs_read and read_zero are told apart."""
 
     def __init__(self, guest, path):
-        lines = guest.run("grep -i ' t [^[]*$' /proc/kallsyms | cut -c 9- | sort | gzip -1 | base64")
-        symbols = [line.split() for line in run("zcat", input=base64.b64decode(lines), text=False).stdout.splitlines()]
-        text = next(int(address, 16) for address, _, name in symbols if name == b"_text")
-        self.starts = [int(address, 16) - text + 0x1000 for address, _, _ in symbols]
-        self.names = [name.decode() for _, _, name in symbols]
+        lines = guest.run("grep -A 1 --no-group-separator -E ' (_text|vfs_read|read_zero)$' /proc/kallsyms")
+        starts, _, self.names = zip(*map(str.split, lines.splitlines()))
+        self.starts = [int(start, 16) - int(starts[0], 16) + 0x1000 for start in starts]
         file = base64.b64decode(guest.run(f"base64 {path}"))
         self.content = io.BytesIO(run("zstd", "-d", input=file[16:-8], text=False).stdout)
         _, self.path = (self.content.read(self.number()) for _ in range(2))

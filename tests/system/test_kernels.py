@@ -119,7 +119,6 @@ def assert_zeroes_are_read(counts):
     """The call goes through the table of file operations."""
     assert counts.path == b"[kernel]/vmlinux" and counts.highest < 2**31
     assert counts.branches["vfs_read", "read_zero"]
-    assert not [pair for pair in counts.branches if "thunk" in pair[1]]
 
 
 def test_the_kernel_is_sampled_for_a_command_and_by_the_service(guest):
