@@ -82,6 +82,21 @@ static double factor_for_reach(struct weights *weights, const struct trace *trac
     return factor;
 }
 
+/* A trace runs out of a system call, but none runs into one, so its first instructions would be
+ * counted too low. The traces that start with one therefore weigh as much as those that end one. */
+static double factor_for_entry(struct weights *weights, const struct trace *trace)
+{
+    const double kept_share = 0.999, doubt = 4, most = 8;
+    if (trace->starts_system_call || trace->ends_system_call) {
+        weights->system_calls_started =
+            weights->system_calls_started * kept_share + trace->starts_system_call;
+        weights->system_calls_ended =
+            weights->system_calls_ended * kept_share + trace->ends_system_call;
+    }
+    double factor = (weights->system_calls_ended + doubt) / (weights->system_calls_started + doubt);
+    return trace->starts_system_call ? MIN(MAX(factor, 1 / most), most) : 1;
+}
+
 uint64_t weigh_trace(struct weights *weights, const struct trace *trace)
 {
     double weight = FULL_WEIGHT;
@@ -90,6 +105,8 @@ uint64_t weigh_trace(struct weights *weights, const struct trace *trace)
     /* Hardware's records and timer samples have none. */
     if (trace->instructions)
         weight *= factor_for_speed(weights, trace) * factor_for_length(trace);
+    if (trace->kind == (RECORD_TRACE | RECORD_IN_KERNEL))
+        weight *= factor_for_entry(weights, trace);
     weight *= factor_for_reach(weights, trace);
     return MAX((uint64_t)weight, 1);
 }

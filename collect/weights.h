@@ -15,6 +15,7 @@ struct weights {
     struct prediction {
         uint16_t tag, outcome; /* hashes of a history, and of the branch that followed it */
     } predictions[1 << PREDICTOR_BITS];
+    double system_calls_started, system_calls_ended; /* by recent traces in the kernel */
 };
 
 /* Only the ratios of weights have a meaning. */

@@ -73,6 +73,7 @@ struct trace {
     uint32_t waited_ns;    /* for data that was not in the CPU's caches, as the thread will too */
     uint32_t shortfall_ns; /* of its period: it stands for that much less CPU time */
     uint64_t period_ns;
+    bool starts_system_call, ends_system_call; /* set only in the kernel */
     struct owner owner;
     location start, stop;
     location wanted; /* code that is not translated, or NO_LOCATION */

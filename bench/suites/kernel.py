@@ -23,7 +23,7 @@ TOOLS = SPROFD.parent / "bench" / "kernel"
 LOAD, TRACER = TOOLS / "load", TOOLS / "tracer"
 TRACING = "/sys/kernel/tracing"
 
-COUNTED_ROUNDS, SAMPLED_ROUNDS, CHECKED_ROUNDS = 3000, 150000, 11000
+COUNTED_ROUNDS, SAMPLED_ROUNDS, CHECKED_ROUNDS = 10000, 400000, 15000
 CHECKED_PERIOD_NS = 150001
 SOAK_PERIOD_NS = 30011  # `record` takes a trace about every 300 µs
 SOAK_SECONDS = int(os.environ.get("SOAK_SECONDS", 3600))

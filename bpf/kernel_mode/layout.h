@@ -17,6 +17,8 @@
     X(sme_me_mask)                                                                                 \
     X(__entry_text_start)                                                                          \
     X(__entry_text_end)                                                                            \
+    X(entry_SYSCALL_64)                                                                            \
+    X(entry_SYSRETQ_end)                                                                           \
     X(do_syscall_64)                                                                               \
     X(syscall_enter_from_user_mode)                                                                \
     X(__x86_indirect_thunk_rax)                                                                    \

@@ -1,6 +1,6 @@
 /* Ticks pile up in a long string copy, and where interrupts come on again. Their traces would make
  * the code that follows look many times as hot as it is. Earlier traces run into that code anyway,
- * so such ticks give none. Only at the start of a system call do they make up for a lack. */
+ * so such ticks give none. Only the start of a system call needs them; see collect/weights.c. */
 #pragma once
 
 #include "bpf/kernel_mode/layout.h"
@@ -27,16 +27,18 @@ FUNCTION int follows_enabling(struct machine *m, uint64_t runtime_address)
 }
 
 /* Call it once the trace has been started. */
-INLINE bool is_at_pile_up(struct machine *m, const struct kernel_layout *layout,
-                          uint64_t runtime_address)
+INLINE bool is_at_pile_up(struct machine *m, uint64_t runtime_address)
 {
     const struct uop *first = op_at(m->pc);
-    if (has_ended(m) || !first ||
-        runtime_address - ADDRESS_OF(layout, do_syscall_64) < SYSTEM_CALL_START_BYTES ||
-        runtime_address - ADDRESS_OF(layout, syscall_enter_from_user_mode) <
-            SYSTEM_CALL_START_BYTES)
-        return false;
-    return op_of(first) == OP_REPEAT || follows_enabling(m, runtime_address);
+    return !has_ended(m) && first &&
+           (op_of(first) == OP_REPEAT || follows_enabling(m, runtime_address));
+}
+
+INLINE bool is_near_system_call_start(const struct kernel_layout *layout, uint64_t runtime_address)
+{
+    return runtime_address - ADDRESS_OF(layout, do_syscall_64) < SYSTEM_CALL_START_BYTES ||
+           runtime_address - ADDRESS_OF(layout, syscall_enter_from_user_mode) <
+               SYSTEM_CALL_START_BYTES;
 }
 
 #endif

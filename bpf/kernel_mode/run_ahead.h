@@ -9,13 +9,24 @@
 
 #if ARCH_RUNS_AHEAD_IN_KERNEL
 
-/* The way back to user code is full of privileged instructions, and no compiler has made it. */
-INLINE bool has_reached_exit(const struct machine *m, const struct kernel_layout *layout)
+INLINE bool stops_between(const struct machine *m, uint64_t start, uint64_t end)
 {
     uint64_t stop = m->value[REG_BIAS] + location_offset(m->trace.stop);
-    return location_file(m->trace.stop) == location_file(m->file) &&
-           stop >= ADDRESS_OF(layout, __entry_text_start) &&
-           stop < ADDRESS_OF(layout, __entry_text_end);
+    return location_file(m->trace.stop) == location_file(m->file) && stop >= start && stop < end;
+}
+
+/* The way back to user code is full of privileged instructions, and no compiler has made it. */
+INLINE void describe_end(struct machine *m, const struct kernel_layout *layout)
+{
+    if (m->trace.end != END_FULL && stops_between(m, ADDRESS_OF(layout, __entry_text_start),
+                                                  ADDRESS_OF(layout, __entry_text_end)))
+        end_trace(m, END_SYSTEM_CALL);
+    else if (m->trace.end == END_UNTRANSLATED)
+        end_trace(m, END_INSTRUCTION);
+    m->trace.ends_system_call = stops_between(m, ADDRESS_OF(layout, entry_SYSCALL_64),
+                                              ADDRESS_OF(layout, entry_SYSRETQ_end));
+    m->trace.wanted = NO_LOCATION;
+    m->trace.needs_wanted = false;
 }
 
 INLINE int trace_kernel(struct machine *m, const struct kernel_layout *layout,
@@ -36,16 +47,13 @@ INLINE int trace_kernel(struct machine *m, const struct kernel_layout *layout,
         return send_outside(m, DROP_KERNEL);
     uint64_t ip = arch_program_counter(registers);
     start_trace(m, ip);
-    if (!m->trace.start || location_file(m->trace.start) >= FIRST_GENERATED_FILE ||
-        is_at_pile_up(m, layout, ip))
+    if (!m->trace.start || location_file(m->trace.start) >= FIRST_GENERATED_FILE)
+        return send_outside(m, DROP_KERNEL);
+    if ((m->trace.starts_system_call = is_at_pile_up(m, ip)) &&
+        !is_near_system_call_start(layout, ip))
         return send_outside(m, DROP_KERNEL);
     run_trace(m);
-    if (m->trace.end != END_FULL && has_reached_exit(m, layout))
-        end_trace(m, END_SYSTEM_CALL);
-    else if (m->trace.end == END_UNTRANSLATED)
-        end_trace(m, END_INSTRUCTION);
-    m->trace.wanted = NO_LOCATION;
-    m->trace.needs_wanted = false;
+    describe_end(m, layout);
     return send_trace(m, began_ns);
 }
 

@@ -1,5 +1,6 @@
 #include "tests/unit/check.h"
 
+#include "bpf/records.h"
 #include "collect/weights.h"
 
 static struct weights weights;
@@ -46,6 +47,21 @@ static void a_longer_trace_weighs_no_more_in_all(void **state)
                      weigh(5, END_FULL, FULL_INSTRUCTIONS));
 }
 
+static void as_much_weight_enters_system_calls_as_leaves_them(void **state)
+{
+    (void)state;
+    uint64_t entered = 0, left = 0;
+    trace.kind = RECORD_TRACE | RECORD_IN_KERNEL;
+    for (int tick = 0; tick < 20000; tick++) {
+        trace.starts_system_call = tick % 4 == 0;
+        trace.ends_system_call = !trace.starts_system_call;
+        *(trace.starts_system_call ? &entered : &left) +=
+            weigh(9, END_FULL, FULL_KERNEL_INSTRUCTIONS);
+    }
+    trace.kind = 0;
+    assert_in_range(entered, left * 95 / 100, left);
+}
+
 /* A loop whose one branch has two targets, and takes the second one time in four. */
 static uint64_t weigh_loop(uint32_t file, bool is_regular, uint32_t instructions)
 {
@@ -85,6 +101,7 @@ int main(void)
         cmocka_unit_test(a_trace_gains_nothing_by_being_short_itself),
         cmocka_unit_test(a_spin_wait_and_a_system_call_are_not_made_up_for),
         cmocka_unit_test(a_longer_trace_weighs_no_more_in_all),
+        cmocka_unit_test(as_much_weight_enters_system_calls_as_leaves_them),
         cmocka_unit_test(branches_that_cannot_be_foreseen_make_a_trace_weigh_less),
         cmocka_unit_test(records_of_hardware_all_weigh_alike),
     };
