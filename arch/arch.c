@@ -4,6 +4,7 @@
 
 #include "arch/arm64/arch.h"
 #include "arch/x86/arch.h"
+#include "base/prefix.h"
 
 static const struct arch *const arches[] = {&x86_arch, &arm64_arch};
 
@@ -24,15 +25,22 @@ const struct arch *arch_native(void)
 #endif
 }
 
-bool arch_names_thunk(const char *name)
+static bool has_prefix(const char *name, const char *prefix)
+{
+    return prefix && starts_with(name, prefix);
+}
+
+enum thunk_kind arch_thunk_named(const char *name)
 {
     for (size_t i = 0; i < ARRAY_SIZE(arches); i++) {
         const struct arch *arch = arches[i];
-        for (size_t p = 0; p < ARRAY_SIZE(arch->thunk_prefixes) && arch->thunk_prefixes[p]; p++)
-            if (!strncmp(name, arch->thunk_prefixes[p], strlen(arch->thunk_prefixes[p])))
-                return true;
+        if (has_prefix(name, arch->return_thunk_prefix))
+            return RETURN_THUNK;
+        for (size_t p = 0; p < ARRAY_SIZE(arch->thunk_prefixes); p++)
+            if (has_prefix(name, arch->thunk_prefixes[p]))
+                return INDIRECT_THUNK;
     }
-    return false;
+    return NO_THUNK;
 }
 
 void arch_translate_run(const struct arch *arch, const uint8_t *code, size_t size,

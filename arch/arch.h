@@ -50,7 +50,8 @@ struct arch {
     /* Whether this is all of a thunk that stands in for an indirect branch, as a retpoline does.
      * The code ends with the first byte of the branch that leaves it. */
     bool (*is_branch_thunk)(const uint8_t *code, size_t size);
-    const char *thunk_prefixes[3]; /* of the names of such thunks, and of those for returns */
+    const char *thunk_prefixes[2];   /* of the names of such thunks */
+    const char *return_thunk_prefix; /* likewise, of those that stand in for a return */
 
     bool reorders_memory;    /* as ARCH_REORDERS_MEMORY in arch/tick.h */
     const char *vdso_prefix; /* before the C library's name for a function */
@@ -67,8 +68,10 @@ const struct arch *arch_of(uint16_t elf_machine);
 /* The one that sprofd itself runs on. */
 const struct arch *arch_native(void);
 
-/* Whether it names a thunk that stands in for one branch, in any instruction set. */
-bool arch_names_thunk(const char *name);
+enum thunk_kind { NO_THUNK, INDIRECT_THUNK, RETURN_THUNK };
+
+/* Which branch a thunk of that name stands in for, in any instruction set. */
+enum thunk_kind arch_thunk_named(const char *name);
 
 enum run_extent {
     RUN_ALL,       /* all the bytes given: they are one function */

@@ -70,7 +70,7 @@ struct fitter {
 
 static void fitter_free(struct fitter *fitter)
 {
-    vector_free(&fitter->symbols.functions);
+    elf_symbols_free(&fitter->symbols);
     table_for_each (struct decoded_function, function, &fitter->functions)
         vector_free(&function->instructions);
     table_free(&fitter->functions);

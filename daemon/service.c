@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/prefix.h"
 #include "base/text.h"
 
 enum { COMMAND_LENGTH = 15 }; /* the most that the kernel keeps */
@@ -57,7 +58,7 @@ static char *unit_of(const char *cgroup)
     while (unit && unit[length_without(unit, ".slice")])
         unit = strtok_r(NULL, "/", &rest);
     if (!unit || !unit[service_name_length(unit)] || is_container(rest) ||
-        !strncmp(unit, "user@", strlen("user@")))
+        starts_with(unit, "user@"))
         return NULL;
     return string_format("%.*s", (int)service_name_length(unit), unit);
 }

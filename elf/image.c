@@ -7,12 +7,13 @@
 #include <zstd.h>
 
 #include "base/compression.h"
+#include "base/prefix.h"
 
 enum { COMPRESSED_BY_ZSTD = 2 }; /* ELFCOMPRESS_ZSTD, which older C libraries lack */
 
 static bool has_old_compression(const char *name)
 {
-    return !strncmp(name, ".zdebug_", strlen(".zdebug_"));
+    return starts_with(name, ".zdebug_");
 }
 
 static void read_compression_header(struct elf_section *section)

@@ -5,10 +5,11 @@
 
 #include "base/cursor.h"
 #include "base/number.h"
+#include "base/prefix.h"
 
 bool is_kernel_path(const char *path)
 {
-    return path && !strncmp(path, KERNEL_FOLDER, strlen(KERNEL_FOLDER));
+    return path && starts_with(path, KERNEL_FOLDER);
 }
 
 bool is_kernel_file(const struct elf_file *file)

@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/number.h"
+#include "base/prefix.h"
 #include "elf/image.h"
 
 /* What the module does not define lies below it, near enough for any branch. */
@@ -33,11 +34,6 @@ static void linker_free(struct linker *linker)
     elf_image_free(linker->image);
     vector_free(&linker->sections);
     vector_free(&linker->file);
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-    return !strncmp(text, start, strlen(start));
 }
 
 static enum part part_of(const struct linker *linker, const struct elf_section *section)

@@ -2,6 +2,8 @@
 
 #include <libgen.h>
 
+#include "base/prefix.h"
+
 struct dynamic_section {
     Elf *elf;
     Elf_Data *entries; /* NULL if there is none */
@@ -30,7 +32,7 @@ static char *path_in(const char *folder, const char *origin, const char *name)
 {
     static const char *const spellings[] = {"$ORIGIN", "${ORIGIN}"};
     for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
-        if (!strncmp(folder, spellings[i], strlen(spellings[i])))
+        if (starts_with(folder, spellings[i]))
             return string_format("%s%s/%s", origin, folder + strlen(spellings[i]), name);
     return string_format("%s/%s", folder, name);
 }

@@ -10,6 +10,12 @@ static int compare_symbols(const void *left, const void *right)
     return a->object != b->object ? ORDER(a->object, b->object) : strcmp(a->name, b->name);
 }
 
+void elf_symbols_free(struct elf_symbols *symbols)
+{
+    vector_free(&symbols->functions);
+    vector_free(&symbols->labels);
+}
+
 void elf_symbols_sort(struct elf_symbols *symbols)
 {
     vector_sort(&symbols->functions, compare_symbols);
@@ -34,10 +40,14 @@ static void add_symbols(const struct elf_image *image, struct cursor table, stru
         memcpy(&symbol, entry, sizeof symbol);
         if (ELF64_ST_TYPE(symbol.st_info) == STT_FILE)
             object++;
-        if (symbol.st_shndx == SHN_UNDEF || symbol.st_name >= names.left)
+        if (symbol.st_name >= names.left)
             continue;
         const char *name = (const char *)names.next + symbol.st_name;
         bool is_local = ELF64_ST_BIND(symbol.st_info) == STB_LOCAL;
+        if (!is_local && ELF64_ST_TYPE(symbol.st_info) == STT_NOTYPE && symbol.st_value)
+            vector_push(&symbols->labels, {symbol.st_value, symbol.st_size, name});
+        if (symbol.st_shndx == SHN_UNDEF)
+            continue;
         if (is_code(image, &symbol) && *name && symbol.st_value) {
             vector_push(&symbols->functions,
                         {symbol.st_value, symbol.st_size, name, is_local ? object : 0});
@@ -61,6 +71,7 @@ struct error *elf_symbols_read(const struct elf_image *image, struct elf_symbols
         return elf_damaged(image->path, "the names of its symbols have no end");
     add_symbols(image, table, names, symbols);
     elf_symbols_sort(symbols);
+    vector_sort(&symbols->labels, compare_symbols);
     return NULL;
 }
 

@@ -1,12 +1,13 @@
 #include "loader/line_tally.h"
 
 #include "base/number.h"
+#include "base/prefix.h"
 
 bool is_per_unit_initializer(const char *name)
 {
     static const char *const starts[] = {"__cxx_global_var_init", "__tls_init"};
     for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
-        if (!strncmp(name, starts[i], strlen(starts[i])))
+        if (starts_with(name, starts[i]))
             return true;
     return false;
 }

@@ -1,6 +1,8 @@
 #include "loader/selection.h"
 
+#include "arch/arch.h"
 #include "base/number.h"
+#include "base/search.h"
 #include "symbolmap/names.h"
 
 static void plan_visit(struct table *visits, struct function *function, enum extent extent)
@@ -93,10 +95,23 @@ visit_list plan_visits(struct symbolizer *symbolizer, const struct flat_counts *
     return by_unit(&visits);
 }
 
+/* Such a symbol has no type, and may have aliases. */
+static bool is_kernels_thunk(const struct elf_symbols *symbols, uint64_t elf_address)
+{
+    const struct elf_symbol *all = symbols->labels.items;
+    size_t count = symbols->labels.count;
+    for (size_t i = first_from(all, count, elf_address, elf_address);
+         i < count && all[i].elf_address == elf_address; i++)
+        if (arch_thunk_named(all[i].name) == INDIRECT_THUNK)
+            return true;
+    return false;
+}
+
 bool flow_is_indirect(const struct symbolizer *symbolizer, struct flow flow)
 {
     if (flow.kind != FLOW_CALL && flow.kind != FLOW_JUMP)
         return false;
     const char *symbol = function_part_symbol(&symbolizer->functions, flow.target);
-    return !flow.target || (symbol && name_is_branch_thunk(symbol));
+    return !flow.target || (symbol && arch_thunk_named(symbol) == INDIRECT_THUNK) ||
+           is_kernels_thunk(&symbolizer->symbols, flow.target);
 }

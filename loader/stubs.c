@@ -1,5 +1,6 @@
 #include "loader/stubs.h"
 
+#include "base/prefix.h"
 #include "base/search.h"
 
 enum { LONGEST_CHAIN = 3 }; /* a veneer may lead to another, and that to the PLT */
@@ -13,7 +14,7 @@ static bool is_linkers(const struct elf_symbols *symbols, uint64_t elf_address)
         (symbol->elf_address != elf_address && elf_address - symbol->elf_address >= symbol->size))
         return symbols->has_locals;
     const char *last_word = strrchr(symbol->name, '_');
-    return !strncmp(symbol->name, "__AArch64", strlen("__AArch64")) ||
+    return starts_with(symbol->name, "__AArch64") ||
            (!strncmp(symbol->name, "__", 2) && !strcmp(last_word, "_veneer"));
 }
 

@@ -8,6 +8,7 @@
 #include <xxhash.h>
 
 #include "base/output.h"
+#include "base/prefix.h"
 #include "elf/needed.h"
 
 void project_free(struct project *project)
@@ -87,8 +88,8 @@ static void add_if_built_here(void *context, const char *path)
 {
     struct project *project = context;
     auto_free char *here = realpath(".", NULL), *real_path = realpath(path, NULL);
-    if (here && real_path && !strncmp(real_path, here, strlen(here)) &&
-        real_path[strlen(here)] == '/' && !has_product_named(project, path))
+    if (here && real_path && starts_with(real_path, here) && real_path[strlen(here)] == '/' &&
+        !has_product_named(project, path))
         vector_push(&project->products, string_copy(path));
 }
 

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/number.h"
+#include "base/prefix.h"
 #include "counts/outside.h"
 #include "symbolmap/debug_access.h"
 #include "symbolmap/debug_file.h"
@@ -42,7 +43,7 @@ static bool is_runtime_library(const char *path)
     for (size_t i = 0; i < ARRAY_SIZE(stems); i++) {
         const char *rest = name + MIN(strlen(stems[i]), strlen(name));
         /* A version or a hash may follow, as in libm-2.31.so. */
-        if (!strncmp(name, stems[i], strlen(stems[i])) &&
+        if (starts_with(name, stems[i]) &&
             (!strncmp(rest, ".so", 3) ||
              (*rest == '-' && strspn(rest + 1, "0123456789abcdef.") > 3)))
             return true;

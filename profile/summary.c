@@ -15,7 +15,7 @@ static int compare_falling(const void *left, const void *right)
 
 struct summary summary_of(const struct profile *profile)
 {
-    struct summary summary = {0};
+    struct summary summary = {.is_flow_sensitive = profile->is_flow_sensitive};
     table_for_each (const struct profile_line, line, &profile->lines)
         if (line->count)
             summary.sum = saturating_add(summary.sum, *vector_push(&summary.counts, line->count));
@@ -44,13 +44,14 @@ uint64_t summary_cutoff(struct summary *summary, uint32_t per_million)
 }
 
 /* LLVM inlines nearly every hot call. Where the wider share makes what it calls a huge working
- * set, that only swells the code and slows the build. */
+ * set, that only swells the code and slows the build. A flow-sensitive profile is for a build with
+ * flags of its own, such as the kernel's. */
 uint32_t summary_hot_share(const struct summary *summary)
 {
     enum { LLVM_DEFAULT = 990000, WIDER = 999000, HUGE_WORKING_SET = 15000 };
     struct summary trial = *summary;
     summary_cutoff(&trial, WIDER);
-    return trial.taken > HUGE_WORKING_SET ? LLVM_DEFAULT : WIDER;
+    return summary->is_flow_sensitive || trial.taken > HUGE_WORKING_SET ? LLVM_DEFAULT : WIDER;
 }
 
 uint64_t summary_hot_count(struct summary *summary)

@@ -17,6 +17,7 @@ struct summary {
     uint64_t sum, greatest_head;
     size_t taken; /* how many counts the last cutoff needed */
     uint64_t reached, least;
+    bool is_flow_sensitive;
 };
 
 struct summary summary_of(const struct profile *profile);

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/prefix.h"
 #include "base/search.h"
 #include "symbolmap/demangle.h"
 #include "symbolmap/dwarf/qualified_name.h"
@@ -100,7 +101,7 @@ static bool is_from(struct functions *functions, const struct origin *origin, co
 {
     const char *producer =
         die_string(unit_contents(debug_info_unit(functions->info, origin->home)), DW_AT_producer);
-    return producer && !strncmp(producer, front_end, strlen(front_end));
+    return producer && starts_with(producer, front_end);
 }
 
 /* Up to 15, gcc falls back on a name from the source. Under -flto it has forgotten that one, and

@@ -6,7 +6,7 @@
 
 #include "arch/arch.h"
 #include "base/cursor.h"
-
+#include "base/prefix.h"
 #include "base/scope.h"
 
 static const char digits[] = "0123456789";
@@ -32,11 +32,6 @@ static const struct {
     {"resume", COROUTINE_STEP}, {"destroy", COROUTINE_STEP},  {"cleanup", COROUTINE_STEP},
     {"llvm", RENAMED_STATIC},   {"lto_priv", RENAMED_STATIC}, {"cfi", CFI_BODY},
 };
-
-static bool starts_with(const char *text, const char *start)
-{
-    return !strncmp(text, start, strlen(start));
-}
 
 /* Skips the counted identifiers that follow `_ZN`, in which Rust writes `::` as two dots. */
 static const char *skip_mangled_path(const char *name)
@@ -181,7 +176,7 @@ bool names_are_variants(const char *a, const char *b)
 
 bool name_is_branch_thunk(const char *name)
 {
-    return arch_names_thunk(name);
+    return arch_thunk_named(name) != NO_THUNK;
 }
 
 uint64_t name_guid(const char *name)

@@ -66,7 +66,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
     functions_free(&symbolizer->functions);
     debug_info_free(symbolizer->info);
     table_free(&symbolizer->cfi_entries);
-    vector_free(&symbolizer->symbols.functions);
+    elf_symbols_free(&symbolizer->symbols);
     elf_image_free(symbolizer->debug_image);
     elf_image_free(symbolizer->image);
     free(symbolizer);

@@ -1,14 +1,15 @@
 /* gcc and g++. */
 #include "profile/format/gcc.h"
+#include "base/prefix.h"
 #include "toolchain/toolchain.h"
 
 /* "GNU C17 12.2.0 -O2" in DWARF, "GCC: (Debian 12.2.0-14) 12.2.0" in .comment, and the same with
  * the command's own name from --version. */
 static bool recognize(const char *text, struct compiler_version *version)
 {
-    if (!strncmp(text, "GNU ", strlen("GNU ")))
+    if (starts_with(text, "GNU "))
         return compiler_version_after(text + strlen("GNU "), " ", version);
-    return (!strncmp(text, "GCC: ", strlen("GCC: ")) ||
+    return (starts_with(text, "GCC: ") ||
             strstr(text,
                    "Free Software Foundation, Inc.\nThis is free software; see the source")) &&
            compiler_version_after(text, ") ", version);

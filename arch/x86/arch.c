@@ -19,7 +19,8 @@ const struct arch x86_arch = {
     .return_address_offset = x86_frame_bytes,
     .may_move_thread_base = x86_may_move_thread_base,
     .is_branch_thunk = x86_is_retpoline,
-    .thunk_prefixes = {"__llvm_retpoline_", "__x86_indirect_", "__x86_return_thunk"},
+    .thunk_prefixes = {"__llvm_retpoline_", "__x86_indirect_"},
+    .return_thunk_prefix = "__x86_return_thunk",
     .vdso_prefix = "__vdso_",
     .taken_branch_event = x86_native_taken_branch_event,
 };

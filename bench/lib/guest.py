@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench.lib import debian
 from bench.lib.harness import Failure, Word, fresh_folder, run
 
 INIT = """#!/bin/busybox sh
@@ -37,9 +38,18 @@ class Machine:
     counter_khz: int  # what the guest is told of its time-stamp counter
     boot: str = ""
     slowdown: int = 1  # of QEMU's own clock
+    emulator: Sequence[Word] = ("qemu-system-x86_64",)
 
 
 COUNTING = Machine(["-icount", "shift=0,sleep=off"], INSTRUCTIONS_PER_NS * 10**6)
+
+
+def newer_emulator() -> list[Word]:
+    """With several CPUs, QEMU 7.2 may go on running code that another CPU has rewritten."""
+    root = debian.unpacked("qemu-system-x86", "qemu-system-common", "qemu-system-data", "seabios",
+                           suite=f"{debian.RELEASE}-backports")
+    return ["env", f"QEMU_MODULE_DIR={root}/usr/lib/x86_64-linux-gnu/qemu", root / "usr/bin/qemu-system-x86_64",
+            "-L", root / "usr/share/seabios", "-L", root / "usr/share/qemu"]
 
 
 def make_initrd(folder: Path, script: str, files: Sequence[Path]) -> None:
@@ -67,7 +77,7 @@ def run_guest(name: str, kernel: Path, machine: Machine, script: str, files: Seq
     boot = (f"console=ttyS0 loglevel=5 panic=-1 no_timer_check tsc=reliable "
             f"tsc_early_khz={machine.counter_khz} {machine.boot}")
     clock = ["faketime", "-m", "-f", f"+0 x{1 / machine.slowdown}"] if machine.slowdown > 1 else []
-    run("timeout", str(seconds), *clock, "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max,-cx16", "-m", "2G",
+    run("timeout", str(seconds), *clock, *machine.emulator, "-accel", "tcg", "-cpu", "max,-cx16", "-m", "2G",
         "-nic", "none", "-nodefaults", "-display", "none", "-no-reboot", "-device", "edu",
         "-kernel", kernel / "arch/x86/boot/bzImage", "-initrd", "initrd", "-append", boot,
         "-serial", "file:console", "-serial", "file:out.tgz", *machine.hardware, cwd=folder)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench.lib.binaries import code_base, function_addresses
-from bench.lib.guest import COUNTING, Machine, run_guest
+from bench.lib.guest import COUNTING, Machine, newer_emulator, run_guest
 from bench.lib.harness import SPROFD, Failure, cached, run, selected, start
 from bench.lib.recording import Stats, read_unsymbolized
 from bench.lib.tables import print_table
@@ -133,7 +133,8 @@ def soak() -> None:
     """With several CPUs, the guest's counter is the host's."""
     kernel = linux.kernel("checked", "checked")
     host_khz = 1000 * float(re.findall(r"cpu MHz\s*: (\S+)", Path("/proc/cpuinfo").read_text())[0])
-    machine = Machine(["-smp", "3,sockets=3"], int(host_khz * SOAK_SLOWDOWN), GUARDED.boot, SOAK_SLOWDOWN)
+    machine = Machine(["-smp", "3,sockets=3"], int(host_khz * SOAK_SLOWDOWN), GUARDED.boot, SOAK_SLOWDOWN,
+                      newer_emulator())
     chores = {
         "modules": "insmod /bin/edu.ko; for _ in $(seq 30); do cat /proc/edu >/dev/null; done; rmmod edu",
         "tracing": f"echo function >{TRACING}/current_tracer; sleep 0.2; echo nop >{TRACING}/current_tracer; "

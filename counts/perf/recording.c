@@ -1,6 +1,7 @@
 #include "counts/perf/recording.h"
 
 #include "base/number.h"
+#include "base/prefix.h"
 #include "base/search.h"
 #include "elf/kernel.h"
 #include "machine/code_index.h"
@@ -58,7 +59,7 @@ uint32_t recording_file(struct recording *recording, const char *path, struct bu
     size_t length = strlen(path);
     if (length > strlen(deleted) && !strcmp(path + length - strlen(deleted), deleted))
         length -= strlen(deleted);
-    if (!strncmp(path, RECORDED_VMLINUX, strlen(RECORDED_VMLINUX))) /* a symbol's name follows */
+    if (starts_with(path, RECORDED_VMLINUX)) /* a symbol's name follows */
         length = strlen(RECORDED_VMLINUX);
     auto_free char *key = string_format("%s %.*s", build_id_hex(&build_id).text, (int)length, path);
     uint32_t number = string_pool_add(&recording->file_keys, key, strlen(key));
@@ -87,7 +88,7 @@ static struct error *check_limits(const struct recording *recording, const addre
 static struct error *map_kernel(struct recording *recording, struct recorded_mapping mapping)
 {
     struct recorded_file *file = &recording->files.items[mapping.file];
-    if (!strncmp(file->path, "[guest.", strlen("[guest.")))
+    if (starts_with(file->path, "[guest."))
         return NULL;
     file->is_kernels = true;
     mapping.runtime_start = MAX(mapping.runtime_start, mapping.file_offset);

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/input.h"
+#include "base/prefix.h"
 
 #define BLANKS " \t\r\f\v"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -96,7 +97,7 @@ struct error *aws_file_parse(struct aws_file *file)
 {
     struct nesting nesting = {{"", ""}, ""};
     char *rest = file->text;
-    if (rest && !strncmp(rest, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+    if (rest && starts_with(rest, BYTE_ORDER_MARK))
         rest += strlen(BYTE_ORDER_MARK);
     for (size_t number = 1; rest; number++)
         if (!parse_line(file, &nesting, strsep(&rest, "\n")))

@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "base/number.h"
+#include "base/prefix.h"
 #include "base/quantity.h"
 #include "fleet/s3/aws.h"
 #include "fleet/s3/reply.h"
@@ -187,7 +188,7 @@ static const char *domain_of(const char *region)
         {"eu-isoe-", "cloud.adc-e.uk"}, {"us-isof-", "csp.hci.ic.gov"},
     };
     for (size_t i = 0; i < ARRAY_SIZE(partitions); i++)
-        if (!strncmp(region, partitions[i].start, strlen(partitions[i].start)))
+        if (starts_with(region, partitions[i].start))
             return partitions[i].domain;
     return "amazonaws.com";
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/number.h"
+#include "base/prefix.h"
 #include "profile/format/extbinary.h"
 #include "profile/format/protobuf.h"
 
@@ -52,7 +53,7 @@ struct error *go_read(struct cursor file, uint64_t weight, struct profile *profi
 
 static bool is_runtime(const struct call_graph *graph, uint32_t name)
 {
-    return !strncmp(graph->tree->names.items[name], "runtime.", strlen("runtime."));
+    return starts_with(graph->tree->names.items[name], "runtime.");
 }
 
 static void add_edge(struct call_graph *graph, uint32_t caller, struct location location,

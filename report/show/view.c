@@ -1,6 +1,7 @@
 #include "report/show/view.h"
 
 #include "base/number.h"
+#include "base/prefix.h"
 #include "report/check/staleness.h"
 #include "symbolmap/demangle.h"
 
@@ -145,7 +146,7 @@ bool view_is_library(const struct view *view, uint32_t function)
                                              "_ZN3std", "_ZN9__gnu_cxx", "_ZNK9__gnu_cxx", NULL};
     const char *name = view->digest.functions.items[function].name;
     for (const char *const *start = namespaces; *start; start++)
-        if (!strncmp(name, *start, strlen(*start)))
+        if (starts_with(name, *start))
             return true;
     const char *path = build_view_path(view->build, function);
     for (const char *const *folder = folders; path && *folder; folder++)

@@ -1,5 +1,7 @@
 #include "symbolmap/dwarf/unit.h"
 
+#include "base/prefix.h"
+
 struct range_reader {
     const struct unit *unit;
     address_ranges *ranges;
@@ -153,7 +155,7 @@ static enum producer producer_of(const struct die *root)
     if (die_number(root, DW_AT_language) == DW_LANG_Mips_Assembler)
         return PRODUCER_ASSEMBLER;
     const char *producer = die_string(root, DW_AT_producer);
-    if (producer && !strncmp(producer, "GNU ", strlen("GNU ")))
+    if (producer && starts_with(producer, "GNU "))
         return PRODUCER_GCC;
     if (die_number(root, DW_AT_language) == DW_LANG_Go)
         return PRODUCER_GO;

@@ -61,13 +61,17 @@ def kernel(tmp_path_factory):
     return kernel_with_trace(tmp_path_factory.mktemp("kernel"), [*PROFILING_FLAGS, *FLOW_SENSITIVE])
 
 
+def link_module(file, flags):
+    objects = [build(file.with_name(f"{source.stem}.o"), source, flags=[*flags, "-c", "-gz"])
+               for source in [*MACHINE, write(file.with_name("mark.s"), MODULE_MARK)]]
+    run("ld.lld", "-r", "--build-id", *objects, "-o", file)
+    return file
+
+
 @pytest.fixture(scope="module")
 def module(tmp_path_factory):
     folder = tmp_path_factory.mktemp("module")
-    objects = [build(folder / f"{source.stem}.o", source, flags=[*PROFILING_FLAGS, "-c", "-gz"])
-               for source in [*MACHINE, write(folder / "mark.s", MODULE_MARK)]]
-    file = folder / "some-driver.ko"
-    run("ld.lld", "-r", "--build-id", *objects, "-o", file)
+    file = link_module(folder / "some-driver.ko", PROFILING_FLAGS)
     program = build(folder / "machine", file, flags=LINKING)
     script, distance = trace(program), addresses(file)["main"] - addresses(program)["main"]
     size = int(re.search(r"^\.text +(\d+)", run("size", "-A", file).stdout, re.M)[1])
@@ -122,6 +126,24 @@ def test_a_module_gives_the_profile_of_the_program_that_is_linked_from_it(module
     expected = convert(program, "--raw", own_script)
     assert set(OWN_FUNCTIONS) <= set(parse(expected))
     assert convert(file, "--raw", "-", input=script) == expected
+
+
+@pytest.mark.parametrize("name", ["vmlinux", "driver.ko"])
+def test_a_call_through_the_kernels_thunk_can_be_promoted(name, tmp_path):
+    """The thunk's symbol has no type and no size, and a module lacks it. A return is no site."""
+    flags = [*PROFILING_FLAGS, "-mretpoline-external-thunk", "-mfunction-return=thunk-extern"]
+    thunk = write(tmp_path / "thunk.s", ".globl __x86_indirect_thunk_r11, __pi_alias, __x86_return_thunk\n"
+                  "__pi_alias: __x86_indirect_thunk_r11: jmp *%r11\n__x86_return_thunk: ret\n"
+                  '.section .note.GNU-stack, ""\n')
+    if name == "vmlinux":
+        linked_high(tmp_path / name, *MACHINE, thunk, flags=flags)
+    else:
+        link_module(tmp_path / name, flags)
+    program = build(tmp_path / "machine", *MACHINE)
+    profile = write(tmp_path / "profile", convert(program, trace(program)))
+    expected = sprofd("promote", "--binary", program, profile).stdout
+    assert "indirect call" in expected
+    assert sprofd("promote", "--binary", tmp_path / name, profile).stdout == expected
 
 
 def test_the_samples_of_another_module_do_not_count(module):

@@ -31,6 +31,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     }
     symbol_map_free(&map);
     functions_free(&functions);
-    vector_free(&symbols.functions);
+    elf_symbols_free(&symbols);
     return 0;
 }

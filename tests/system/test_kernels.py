@@ -121,7 +121,7 @@ def assert_zeroes_are_read(counts):
     assert counts.branches["vfs_read", "read_zero"]
 
 
-def test_the_kernel_is_sampled_for_a_command_and_by_the_service(guest):
+def test_the_kernel_is_sampled_for_a_command_a_host_and_a_fleet(guest):
     record = f"sprofd record --kernel --overhead 20 --format counts -o /run/counts -- {COPY_ZEROES} count=200000"
     if guest.kernel == "5.10":
         assert "needs Linux 5.17" in guest.run(record, status=1)
@@ -129,7 +129,8 @@ def test_the_kernel_is_sampled_for_a_command_and_by_the_service(guest):
     assert "next: sprofd convert --binary vmlinux" in guest.run(record)
     assert_zeroes_are_read(KernelCounts(guest, "/run/counts"))
 
-    guest.run("printf '[budget]\\ncpu = 20%%\\n[sampling]\\nkernel = yes\\n' >/etc/sprofd.conf")
+    guest.run("printf '[budget]\\ncpu = 20%%\\n[sampling]\\nkernel = yes\\n"
+              "[upload]\\nservices = linux-kernel\\nfloor = 0\\n' >/etc/sprofd.conf")
     guest.run("systemctl start sprofd || { journalctl -u sprofd; exit 1; }")
     guest.run(f"systemd-run --unit copier --uid nobody {COPY_ZEROES}")
     listing = "sleep 0.2; sprofd list --json --service linux-kernel"
@@ -139,6 +140,9 @@ def test_the_kernel_is_sampled_for_a_command_and_by_the_service(guest):
     assert "only root and its group" in guest.run(f"{nobody} {dump}", status=1)
     assert "linux-kernel" not in guest.run(f"{nobody} sprofd list")
     guest.run(f"{dump}; systemctl stop sprofd")
+    assert_zeroes_are_read(KernelCounts(guest, "/tmp/counts"))
+
+    guest.run(f"mkdir /tmp/bucket; sprofd upload --to /tmp/bucket; rm /tmp/counts; {dump} --from /tmp/bucket")
     assert_zeroes_are_read(KernelCounts(guest, "/tmp/counts"))
 
 

@@ -79,7 +79,7 @@ TEST(stripped_name_is_null_exactly_when_functions_differ_in_any_order)
         }
         symbol_map_free(&map);
         functions_free(&functions);
-        vector_free(&symbols.functions);
+        elf_symbols_free(&symbols);
     }
 }
 
