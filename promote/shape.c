@@ -11,6 +11,7 @@ struct callee {
     const struct tree_node *node;
     uint64_t calls;   /* that its counts stand for */
     uint64_t unmoved; /* those whose counts are at no site yet */
+    bool is_simple;   /* small, and without sites, whose plan moving its counts would undo */
 };
 
 struct shaper {
@@ -28,22 +29,28 @@ static size_t count_lines(const struct tree_node *node)
     return lines;
 }
 
-/* A function with sites of its own is left out, as moving its counts would undo their plan. */
+/* The kernel's build lets ThinLTO import only a tiny function, unless the profile nests it. */
+static bool must_nest_to_import(const struct plan *plan)
+{
+    return plan->tree.profile->is_flow_sensitive;
+}
+
 static struct table find_callees(const struct plan *plan)
 {
     struct table callees = TABLE_OF(struct callee, name);
     vector_for_each (function, &plan->tree.functions) {
-        if (!function->total || count_lines(function) > MAX_NESTED_LINES)
+        bool is_small = count_lines(function) <= MAX_NESTED_LINES;
+        if (!function->total || !(is_small || must_nest_to_import(plan)))
             continue;
         const char *name = plan->tree.names.items[function->name];
         uint64_t calls = MAX(function->head, entry_estimate(function));
         *(struct callee *)table_insert(&callees, &name, NULL) =
-            (struct callee){name, function, calls, calls};
+            (struct callee){name, function, calls, calls, is_small};
     }
     vector_for_each (site, &plan->sites) {
         struct callee *caller = table_find(&callees, &site->function);
         if (caller)
-            table_remove(&callees, caller);
+            caller->is_simple = false;
     }
     return callees;
 }
@@ -180,6 +187,8 @@ static void suppose_nested(const struct shaper *shaper, struct site_target *targ
 {
     const struct callee *callee = table_find(&shaper->callees, &target->name);
     if (!callee || target->fate != FATE_PROMOTED || target->nested_total || target->must_stay_flat)
+        return;
+    if (!callee->is_simple && !(target->is_foreign && must_nest_to_import(shaper->plan)))
         return;
     uint64_t part = movable_calls(callee, target);
     uint64_t calls = share_of(entry_estimate(callee->node), part, callee->calls);

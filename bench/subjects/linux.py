@@ -20,23 +20,19 @@ def source_tree() -> Path:
     return cached("sources/linux", [SUITE], fetch)
 
 
-def make(folder: Path, *words: Word) -> str:
-    """Returns what the compiler says."""
-    return run("make", "-s", f"-j{os.cpu_count()}", "-C", source_tree(), f"O={folder}", "LLVM=-19",
-               *words).stderr
+def make(folder: Path, *words: Word) -> None:
+    run("make", "-s", f"-j{os.cpu_count()}", "-C", source_tree(), f"O={folder}", "LLVM=-19", *words)
 
 
 def kernel(name: str, flavour: str, profile: Path | None = None) -> Path:
-    """The folder of a build of small.config with FLAVOUR.config. Its file `remarks` lists the calls
-    that a profile has promoted."""
+    """The folder of a build of small.config with FLAVOUR.config."""
     parts = [PARTS / "small.config", PARTS / f"{flavour}.config"]
 
     def build(folder: Path) -> None:
         progress(f"building the kernel '{name}'")
         (folder / "wanted").write_text("".join(part.read_text() for part in parts))
         make(folder, f"KCONFIG_ALLCONFIG={folder}/wanted", "allnoconfig")
-        options = [f"CLANG_AUTOFDO_PROFILE={profile}", "KCFLAGS=-Rpass=pgo-icall-prom"] if profile else []
-        (folder / "remarks").write_text(make(folder, *options, "bzImage", "modules"))
+        make(folder, f"CLANG_AUTOFDO_PROFILE={profile or ''}", "bzImage", "modules")
 
     return cached(f"kernels/{name}", [*parts, *([profile] if profile else [])], build)
 

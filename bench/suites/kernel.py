@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bench.lib.binaries import code_base, function_addresses
+from bench.lib.binaries import code_base, disassemble, function_addresses
 from bench.lib.guest import COUNTING, Machine, newer_emulator, run_guest
 from bench.lib.harness import SPROFD, Failure, cached, run, selected, start
 from bench.lib.recording import Stats, read_unsymbolized
@@ -25,6 +25,7 @@ TRACING = "/sys/kernel/tracing"
 
 COUNTED_ROUNDS, SAMPLED_ROUNDS, CHECKED_ROUNDS = 10000, 400000, 15000
 CHECKED_PERIOD_NS = 150001
+OTHER_SEED = 2
 SOAK_PERIOD_NS = 30011  # `record` takes a trace about every 300 µs
 SOAK_SECONDS = int(os.environ.get("SOAK_SECONDS", 3600))
 SOAK_SLOWDOWN = 20  # of the guest's clock, so that a tick has the time to get somewhere
@@ -165,18 +166,16 @@ class ExactCounts:
 
     with_interrupts: Counter[int]
     without: Counter[int]
-    instructions: int
 
 
 def exact_counts(kernel: Path, seed: int) -> ExactCounts:
     guest = run_guest("exact", kernel, observed(UNGUARDED, kernel), f"load {COUNTED_ROUNDS} {seed}", [LOAD])
-    exact, text = ExactCounts(Counter(), Counter(), 0), code_base(kernel / "vmlinux")
+    exact, text = ExactCounts(Counter(), Counter()), code_base(kernel / "vmlinux")
     for line in (guest / "counts").read_text().splitlines():
         offset, on, off, repeats = line.split()
         if not int(repeats):
             exact.with_interrupts[text + int(offset, 16)] += int(on)
             exact.without[text + int(offset, 16)] += int(off)
-            exact.instructions += int(on) + int(off)
     return exact
 
 
@@ -213,18 +212,31 @@ def check_accuracy() -> None:
                  "Share with interrupts off"], rows)
 
 
+def guarded_targets(kernel: Path) -> set[str]:
+    """A promoted call compares its pointer with the target's address."""
+    names = {address: name.partition(".")[0] for name, address in function_addresses(kernel / "vmlinux").items()}
+    immediates = re.findall(r"cmpq \$(-0x\w+),", "\n".join(disassemble(kernel / "vmlinux").values()))
+    return {names[address] for each in immediates if (address := int(each, 16) % 2**64) in names}
+
+
+def work_of(kernel: Path, seed: int) -> tuple[int, int]:
+    """The instructions that run, and the indirect calls among them."""
+    exact = exact_counts(kernel, seed)
+    counts = exact.with_interrupts + exact.without
+    code = disassemble(kernel / "vmlinux")
+    return counts.total(), sum(count for at, count in counts.items() if "indirect_thunk" in code.get(at, ""))
+
+
 def check_gain() -> None:
     profile = sampled("runahead") / "kernel.prof"
     run(SPROFD, "convert", "--binary", plain_kernel() / "vmlinux", profile.with_name("counts"), "-o", profile)
     rebuilt = linux.kernel("rebuilt", "autofdo", profile)
-    rows = []
-    for seed in (1, 2):
-        before, after = (exact_counts(each, seed).instructions for each in (plain_kernel(), rebuilt))
-        rows.append(["sampled" if seed == 1 else "another", f"{before}", f"{after}", f"{after / before - 1:+.1%}"])
-    print_table(f"The kernel's instructions for {COUNTED_ROUNDS} rounds of the load",
-                ["Seed", "Plain", "With the profile", "Change"], rows)
-    promoted = Counter(re.findall(r"Promote indirect call to (\w+)", (rebuilt / "remarks").read_text()))
-    print(f"{promoted.total()} promotions, of calls to {', '.join(sorted(promoted))}\n")
+    work = zip(("Instructions", "Indirect calls"), *(work_of(each, OTHER_SEED) for each in (plain_kernel(), rebuilt)))
+    print_table(f"The kernel's work for {COUNTED_ROUNDS} rounds of the load, with another seed",
+                ["", "Plain", "With the profile", "Change"],
+                [[name, f"{before}", f"{after}", f"{after / before - 1:+.1%}"] for name, before, after in work])
+    promoted = guarded_targets(rebuilt) - guarded_targets(plain_kernel())
+    print(f"Calls to {len(promoted)} functions are promoted: {', '.join(sorted(promoted))}\n")
 
 
 def main() -> None:
