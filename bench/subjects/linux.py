@@ -21,7 +21,8 @@ def source_tree() -> Path:
 
 
 def make(folder: Path, *words: Word) -> None:
-    run("make", "-s", f"-j{os.cpu_count()}", "-C", source_tree(), f"O={folder}", "LLVM=-19", *words)
+    said = run("make", "-s", f"-j{os.cpu_count()}", "-C", source_tree(), f"O={folder}", "LLVM=-19", *words)
+    print(said.stderr, end="")
 
 
 def kernel(name: str, flavour: str, profile: Path | None = None) -> Path:

@@ -146,6 +146,22 @@ def test_a_call_through_the_kernels_thunk_can_be_promoted(name, tmp_path):
     assert sprofd("promote", "--binary", tmp_path / name, profile).stdout == expected
 
 
+def test_a_large_target_in_another_unit_is_promoted_under_the_kernels_limit_on_imports(tmp_path):
+    sources = [
+        write(tmp_path / "main.c", "extern void (*volatile operation)(int);\n"
+              "int main(void) {\n for (int i = 0; i < 100; i++)\n operation(i);\n}\n"),
+        write(tmp_path / "driver.c", "volatile int state;\nstatic void large(int i) {\n"
+              + "state += i;\n" * 50 + "}\nvoid (*volatile operation)(int) = large;\n")]
+    kernels_flags = [*PROFILING_FLAGS, *FLOW_SENSITIVE, "-flto=thin", "-fuse-ld=lld",
+                     "-Wl,-mllvm,-enable-fs-discriminator,-mllvm,-import-instr-limit=5"]
+    sign_of_lto = "-Wl,-mllvm,-generate-arange-section"  # a kernel has others
+    program = build(tmp_path / "program", *sources, flags=[*kernels_flags, sign_of_lto])
+    sprofd("convert", "--binary", program, trace(program), "-o", tmp_path / "profile")
+    said = run("clang-19", *kernels_flags, f"-fprofile-sample-use={tmp_path}/profile", "-Rpass=pgo-icall-prom",
+               *sources, "-o", tmp_path / "rebuilt")
+    assert "Promote indirect call to large" in said.stdout + said.stderr
+
+
 def test_the_samples_of_another_module_do_not_count(module):
     _, _, file, script = module
     other = script.replace("[some_driver]", "[some_driver2]")
