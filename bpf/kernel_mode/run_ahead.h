@@ -29,13 +29,20 @@ INLINE void describe_end(struct machine *m, const struct kernel_layout *layout)
     m->trace.needs_wanted = false;
 }
 
+/* Other ticks cover this code, so a profile of the kernel must not report the time as missed. */
+INLINE int pass_over(struct machine *m)
+{
+    const struct controls *control = the_controls();
+    return control && control->kernel_only ? count_drop(DROP_KERNEL) : send_outside(m, DROP_KERNEL);
+}
+
 INLINE int trace_kernel(struct machine *m, const struct kernel_layout *layout,
                         tick_registers *registers, uint64_t began_ns)
 {
     uint64_t storage = own_storage(layout);
     if (!layout->has_excesses || !arch_can_run_kernel(registers) ||
         awaits_more_work(layout, storage, began_ns))
-        return send_outside(m, DROP_KERNEL);
+        return pass_over(m);
     reset_machine(m, HOST(m)->number, settings.machine_count);
     arch_copy_registers(m, registers, 0, &cpu_constants);
     arch_enter_kernel(m, storage);
@@ -44,14 +51,14 @@ INLINE int trace_kernel(struct machine *m, const struct kernel_layout *layout,
     m->began_ns = began_ns;
     m->most_instructions = FULL_KERNEL_INSTRUCTIONS;
     if (undo_interrupt(m, storage))
-        return send_outside(m, DROP_KERNEL);
+        return pass_over(m);
     uint64_t ip = arch_program_counter(registers);
     start_trace(m, ip);
     if (!m->trace.start || location_file(m->trace.start) >= FIRST_GENERATED_FILE)
         return send_outside(m, DROP_KERNEL);
     if ((m->trace.starts_system_call = is_at_pile_up(m, ip)) &&
         !is_near_system_call_start(layout, ip))
-        return send_outside(m, DROP_KERNEL);
+        return pass_over(m);
     run_trace(m);
     describe_end(m, layout);
     return send_trace(m, began_ns);
