@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "loader/context_counts.h"
+#include "profile/marks.h"
 
 enum { MAX_NESTED_LINES = 32 }; /* of a small function, its inlinees' included */
 
@@ -11,7 +12,6 @@ struct callee {
     const struct tree_node *node;
     uint64_t calls;   /* that its counts stand for */
     uint64_t unmoved; /* those whose counts are at no site yet */
-    bool is_simple;   /* small, and without sites, whose plan moving its counts would undo */
 };
 
 struct shaper {
@@ -29,28 +29,22 @@ static size_t count_lines(const struct tree_node *node)
     return lines;
 }
 
-/* The kernel's build lets ThinLTO import only a tiny function, unless the profile nests it. */
-static bool must_nest_to_import(const struct plan *plan)
-{
-    return plan->tree.profile->is_flow_sensitive;
-}
-
+/* A function with sites of its own is left out, as moving its counts would undo their plan. */
 static struct table find_callees(const struct plan *plan)
 {
     struct table callees = TABLE_OF(struct callee, name);
     vector_for_each (function, &plan->tree.functions) {
-        bool is_small = count_lines(function) <= MAX_NESTED_LINES;
-        if (!function->total || !(is_small || must_nest_to_import(plan)))
+        if (!function->total || count_lines(function) > MAX_NESTED_LINES)
             continue;
         const char *name = plan->tree.names.items[function->name];
         uint64_t calls = MAX(function->head, entry_estimate(function));
         *(struct callee *)table_insert(&callees, &name, NULL) =
-            (struct callee){name, function, calls, calls, is_small};
+            (struct callee){name, function, calls, calls};
     }
     vector_for_each (site, &plan->sites) {
         struct callee *caller = table_find(&callees, &site->function);
         if (caller)
-            caller->is_simple = false;
+            table_remove(&callees, caller);
     }
     return callees;
 }
@@ -160,6 +154,32 @@ static void nest(struct shaper *shaper, const struct site *site, const struct si
     callee->unmoved -= move.part;
 }
 
+/* The kernel's build lets ThinLTO import only tiny functions, and a target that is not imported
+ * is not promoted. But it does import what a hot inlinee from another unit calls. A target that
+ * was itself nested would be forgotten wherever its caller is inlined. */
+static bool needs_import(const struct shaper *shaper, const struct site_target *target)
+{
+    return shaper->profile->is_flow_sensitive && target->is_foreign &&
+           target->fate == FATE_PROMOTED;
+}
+
+static void ask_for_imports(struct shaper *shaper, const struct site *site)
+{
+    struct profile *profile = shaper->profile;
+    struct location location = {0};
+    vector_for_each (target, &site->targets) {
+        if (!needs_import(shaper, target))
+            continue;
+        uint64_t calls = MAX(target->flat_calls, saturating_add(shaper->plan->thresholds.hot, 1));
+        struct node_key key = {place_caller(shaper, site, calls),
+                               profile_name(profile, mark_name(MARK_IMPORTS)), site->location};
+        uint32_t inlinee = profile_add_node(profile, key, calls, 0);
+        location.offset++;
+        profile_add_target(profile, profile_add_line(profile, inlinee, location, 0),
+                           profile_name(profile, target->name), calls);
+    }
+}
+
 static void swap_targets(target_list *a, target_list *b)
 {
     target_list first = *a;
@@ -186,9 +206,8 @@ static void try_dropping(const struct shaper *shaper, struct site *trial)
 static void suppose_nested(const struct shaper *shaper, struct site_target *target)
 {
     const struct callee *callee = table_find(&shaper->callees, &target->name);
-    if (!callee || target->fate != FATE_PROMOTED || target->nested_total || target->must_stay_flat)
-        return;
-    if (!callee->is_simple && !(target->is_foreign && must_nest_to_import(shaper->plan)))
+    if (!callee || target->fate != FATE_PROMOTED || target->nested_total ||
+        target->must_stay_flat || needs_import(shaper, target))
         return;
     uint64_t part = movable_calls(callee, target);
     uint64_t calls = share_of(entry_estimate(callee->node), part, callee->calls);
@@ -221,6 +240,7 @@ static void shape_site(struct shaper *shaper, const struct site *site, change_li
     trial.targets = targets_copy(&site->targets);
     try_dropping(shaper, &trial);
     try_nesting(shaper, &trial);
+    ask_for_imports(shaper, &trial);
     for (size_t i = 0; i < site->targets.count; i++) {
         const struct site_target *target = &site->targets.items[i];
         if (target->flat_calls == trial.targets.items[i].flat_calls)

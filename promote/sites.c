@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/number.h"
+#include "profile/marks.h"
 #include "symbolmap/names.h"
 
 struct search {
@@ -109,8 +110,10 @@ static void search_locations(struct search *search, const struct tree_node *node
             line++;
         }
         for (; inlinee < end && !compare_locations(inlinee->site, location); inlinee++)
-            vector_push(&targets, {names[inlinee->name], .nested_calls = entry_estimate(inlinee),
-                                   .nested_total = inlinee->total});
+            if (!name_is_mark(names[inlinee->name]))
+                vector_push(&targets,
+                            {names[inlinee->name], .nested_calls = entry_estimate(inlinee),
+                             .nested_total = inlinee->total});
         if (targets.count)
             consider(search, location, &targets);
     }

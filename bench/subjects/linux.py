@@ -21,8 +21,7 @@ def source_tree() -> Path:
 
 
 def make(folder: Path, *words: Word) -> None:
-    said = run("make", "-s", f"-j{os.cpu_count()}", "-C", source_tree(), f"O={folder}", "LLVM=-19", *words)
-    print(said.stderr, end="")
+    run("make", "-s", f"-j{os.cpu_count()}", "-C", source_tree(), f"O={folder}", "LLVM=-19", *words)
 
 
 def kernel(name: str, flavour: str, profile: Path | None = None) -> Path:

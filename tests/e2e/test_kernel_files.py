@@ -160,6 +160,8 @@ def test_a_large_target_in_another_unit_is_promoted_under_the_kernels_limit_on_i
     said = run("clang-19", *kernels_flags, f"-fprofile-sample-use={tmp_path}/profile", "-Rpass=pgo-icall-prom",
                *sources, "-o", tmp_path / "rebuilt")
     assert "Promote indirect call to large" in said.stdout + said.stderr
+    for report in "promote", "check", "show":
+        assert "__sprofd" not in sprofd(report, "--binary", program, tmp_path / "profile").stdout
 
 
 def test_the_samples_of_another_module_do_not_count(module):
