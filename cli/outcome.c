@@ -6,6 +6,7 @@
 #include "cli/message.h"
 #include "elf/kernel.h"
 #include "pipeline/format_choice.h"
+#include "pipeline/kernel_files.h"
 #include "pipeline/own_code.h"
 #include "toolchain/go.h"
 
@@ -107,7 +108,7 @@ static void say_lto_gain(const struct pipeline_summary *summary)
         say("%zu hot call%s, with %.0f%% of the indirect calls, need%s link-time optimization "
             "(%s) to be promoted",
             sites, sites == 1 ? "" : "s", 100 * share, sites == 1 ? "s" : "",
-            summary->is_for_kernel ? "CONFIG_LTO_CLANG_THIN" : "--lto");
+            summary->is_for_kernel ? KERNEL_LTO_OPTION : "--lto");
 }
 
 /* For `sprofd flags`, with a space after it. */
@@ -127,15 +128,6 @@ static bool needs_eval(const char *word)
     return *word == '\'' || *quoted == '\'';
 }
 
-/* The kernel's build changes folders, so the path must be a full one. */
-static char *step_to_build_kernel(const char *profile, const struct pipeline_summary *summary)
-{
-    if (!summary->format->is_for_llvm)
-        return string_format("sprofd show %s", profile);
-    bool is_full = profile[*profile == '\''] == '/';
-    return string_format("make LLVM=1 CLANG_AUTOFDO_PROFILE=%s%s", is_full ? "" : "$PWD/", profile);
-}
-
 /* `profile` and `binary` are words for the shell. The caller frees the result. */
 static char *step_to_build(const char *profile, const char *binary,
                            const struct pipeline_summary *summary)
@@ -145,7 +137,8 @@ static char *step_to_build(const char *profile, const char *binary,
     auto_error struct error *too_old =
         toolchain.compiler == &go_compiler ? go_check_version(toolchain.version) : NULL;
     if (summary->is_for_kernel)
-        return step_to_build_kernel(profile, summary);
+        return summary->format->is_for_llvm ? kernel_build_command(profile)
+                                            : string_format("sprofd show %s", profile);
     if (too_old)
         return string_format("upgrade Go, since %s", too_old->message);
     if (toolchain.compiler && summary->format->is_for_llvm && !wanted->is_for_llvm)

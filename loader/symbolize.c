@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "base/search.h"
+#include "elf/kernel.h"
 #include "loader/foreign_inlinees.h"
 #include "loader/naming.h"
 #include "loader/outlining.h"
@@ -393,26 +394,28 @@ struct error *symbolize(struct symbolizer *symbolizer, const struct flat_counts 
     if (profile->has_probes)
         TRY(probe_index_open(symbolizer, &probes));
     bool uses_lto = options.for_llvm && !options.raw && symbolizer->has_lto;
-    struct job job = {symbolizer,
-                      flat,
-                      options.raw,
-                      profile,
-                      notes,
-                      .code = {symbolizer->binary, symbolizer->image},
-                      .preinlining = preinlining_of(symbolizer, flat, options.contexts, uses_lto),
-                      .tally = {profile},
-                      .graph = graph_new(symbolizer, flat),
-                      .promoted = promoted_calls_new(symbolizer, &job.tally, &job.graph),
-                      .probe_tally = {&job.tally, probes},
-                      .statement_tally = statement_tally_new(&job.tally, symbolizer, flat),
-                      .outlining = {&job.tally, &symbolizer->map},
-                      .foreign = foreign_inlinees_new(profile),
-                      .has_lto = uses_lto,
-                      .features =
-                          target_features_new((struct code){symbolizer->binary, symbolizer->image}),
-                      .for_llvm = options.for_llvm && !options.raw,
-                      .for_gcc = options.for_gcc && !options.raw,
-                      .binary_has_probes = has_probes(symbolizer)};
+    bool nests_across_units =
+        uses_lto && !is_kernel_file(symbolizer->binary); /* see promote/program.h */
+    struct job job = {
+        symbolizer,
+        flat,
+        options.raw,
+        profile,
+        notes,
+        .code = {symbolizer->binary, symbolizer->image},
+        .preinlining = preinlining_of(symbolizer, flat, options.contexts, nests_across_units),
+        .tally = {profile},
+        .graph = graph_new(symbolizer, flat),
+        .promoted = promoted_calls_new(symbolizer, &job.tally, &job.graph),
+        .probe_tally = {&job.tally, probes},
+        .statement_tally = statement_tally_new(&job.tally, symbolizer, flat),
+        .outlining = {&job.tally, &symbolizer->map},
+        .foreign = foreign_inlinees_new(profile),
+        .has_lto = uses_lto,
+        .features = target_features_new((struct code){symbolizer->binary, symbolizer->image}),
+        .for_llvm = options.for_llvm && !options.raw,
+        .for_gcc = options.for_gcc && !options.raw,
+        .binary_has_probes = has_probes(symbolizer)};
     SCOPED(vector_free)
     visit_list visits =
         plan_visits(symbolizer, flat, &job.graph.steps, &job.preinlining, options.raw);

@@ -5,6 +5,13 @@
 #include "base/input.h"
 #include "elf/kernel.h"
 
+/* The build changes folders, so the path must be a full one. */
+char *kernel_build_command(const char *profile)
+{
+    bool is_full = profile[*profile == '\''] == '/';
+    return string_format("make LLVM=1 CLANG_AUTOFDO_PROFILE=%s%s", is_full ? "" : "$PWD/", profile);
+}
+
 /* `list` is a modules.order, whose paths are relative to `folder`. In a build's tree they end in
  * .o, and where the modules are installed in .ko. */
 static void add_listed(const char *list, const char *folder, const char *ran_at, path_list *places)

@@ -12,13 +12,7 @@ static const char *const names[] = {
     [MARK_COROUTINES] = "__sprofd_coroutines",
     [MARK_TRACES] = "__sprofd_traces",
     [MARK_TIMER_SAMPLES] = "__sprofd_timer_samples",
-    [MARK_IMPORTS] = "__sprofd_imports",
 };
-
-const char *mark_name(enum profile_mark mark)
-{
-    return names[mark];
-}
 
 uint32_t profile_add_mark(struct profile *profile, enum profile_mark mark)
 {

@@ -9,10 +9,7 @@ enum profile_mark {
     MARK_COROUTINES,
     MARK_TRACES, /* these two hold the verdict: see profile/verdict.c */
     MARK_TIMER_SAMPLES,
-    MARK_IMPORTS, /* an inlinee, with call targets: see promote/shape.c */
 };
-
-const char *mark_name(enum profile_mark mark);
 
 /* Returns the position of its node. */
 uint32_t profile_add_mark(struct profile *profile, enum profile_mark mark);

@@ -1,8 +1,10 @@
 #include "promote/program.h"
 
 #include "counts/code.h"
+#include "elf/kernel.h"
 #include "loader/selection.h"
 #include "loader/symbolize.h"
+#include "symbolmap/lto.h"
 #include "symbolmap/names.h"
 
 struct known_site {
@@ -23,7 +25,10 @@ void program_add_binary(struct program *program, struct symbolizer *symbolizer)
     if (!program->binaries.count)
         program->sites = TABLE_OF(struct known_site, key);
     vector_push(&program->binaries, {symbolizer, unit_definitions_new()});
-    program->uses_lto |= symbolizer->has_lto;
+    bool is_kernel = is_kernel_file(symbolizer->binary);
+    program->is_kernel |= is_kernel;
+    /* ThinLTO imports hardly any of the kernel's functions, because of their inline assembly. */
+    program->uses_lto |= symbolizer->has_lto && !(is_kernel && shows_thin_lto(symbolizer));
 }
 
 /* A place that has both kinds counts as a call. */

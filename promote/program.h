@@ -29,7 +29,8 @@ struct program_binary {
 /* Start one with zeroes. */
 struct program {
     VECTOR(struct program_binary) binaries;
-    bool uses_lto;        /* one of its binaries does, or the caller has set it */
+    bool uses_lto;  /* one of its binaries does, or the caller has set it */
+    bool is_kernel; /* whose full LTO reads no profile as it links, and so misses what is nested */
     bool skips_obstacles; /* they are clang's, and take long to find */
     struct table sites;
 };

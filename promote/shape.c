@@ -2,7 +2,6 @@
 
 #include "base/number.h"
 #include "loader/context_counts.h"
-#include "profile/marks.h"
 
 enum { MAX_NESTED_LINES = 32 }; /* of a small function, its inlinees' included */
 
@@ -154,32 +153,6 @@ static void nest(struct shaper *shaper, const struct site *site, const struct si
     callee->unmoved -= move.part;
 }
 
-/* The kernel's build lets ThinLTO import only tiny functions, and a target that is not imported
- * is not promoted. But it does import what a hot inlinee from another unit calls. A target that
- * was itself nested would be forgotten wherever its caller is inlined. */
-static bool needs_import(const struct shaper *shaper, const struct site_target *target)
-{
-    return shaper->profile->is_flow_sensitive && target->is_foreign &&
-           target->fate == FATE_PROMOTED;
-}
-
-static void ask_for_imports(struct shaper *shaper, const struct site *site)
-{
-    struct profile *profile = shaper->profile;
-    struct location location = {0};
-    vector_for_each (target, &site->targets) {
-        if (!needs_import(shaper, target))
-            continue;
-        uint64_t calls = MAX(target->flat_calls, saturating_add(shaper->plan->thresholds.hot, 1));
-        struct node_key key = {place_caller(shaper, site, calls),
-                               profile_name(profile, mark_name(MARK_IMPORTS)), site->location};
-        uint32_t inlinee = profile_add_node(profile, key, calls, 0);
-        location.offset++;
-        profile_add_target(profile, profile_add_line(profile, inlinee, location, 0),
-                           profile_name(profile, target->name), calls);
-    }
-}
-
 static void swap_targets(target_list *a, target_list *b)
 {
     target_list first = *a;
@@ -206,8 +179,7 @@ static void try_dropping(const struct shaper *shaper, struct site *trial)
 static void suppose_nested(const struct shaper *shaper, struct site_target *target)
 {
     const struct callee *callee = table_find(&shaper->callees, &target->name);
-    if (!callee || target->fate != FATE_PROMOTED || target->nested_total ||
-        target->must_stay_flat || needs_import(shaper, target))
+    if (!callee || target->fate != FATE_PROMOTED || target->nested_total || target->must_stay_flat)
         return;
     uint64_t part = movable_calls(callee, target);
     uint64_t calls = share_of(entry_estimate(callee->node), part, callee->calls);
@@ -240,7 +212,6 @@ static void shape_site(struct shaper *shaper, const struct site *site, change_li
     trial.targets = targets_copy(&site->targets);
     try_dropping(shaper, &trial);
     try_nesting(shaper, &trial);
-    ask_for_imports(shaper, &trial);
     for (size_t i = 0; i < site->targets.count; i++) {
         const struct site_target *target = &site->targets.items[i];
         if (target->flat_calls == trial.targets.items[i].flat_calls)

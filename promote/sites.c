@@ -2,7 +2,6 @@
 
 #include "base/buffer.h"
 #include "base/number.h"
-#include "profile/marks.h"
 #include "symbolmap/names.h"
 
 struct search {
@@ -85,7 +84,7 @@ static void consider(struct search *search, struct location location, target_lis
                 target->obstacle = OBSTACLE_NONE;
             target->must_stay_flat =
                 !program_can_nest(search->program, site.function, target->name) ||
-                (search->program->uses_lto && !target->is_foreign);
+                (search->program->uses_lto && (!target->is_foreign || search->program->is_kernel));
         }
         vector_push(&site.targets, *target);
     }
@@ -110,10 +109,8 @@ static void search_locations(struct search *search, const struct tree_node *node
             line++;
         }
         for (; inlinee < end && !compare_locations(inlinee->site, location); inlinee++)
-            if (!name_is_mark(names[inlinee->name]))
-                vector_push(&targets,
-                            {names[inlinee->name], .nested_calls = entry_estimate(inlinee),
-                             .nested_total = inlinee->total});
+            vector_push(&targets, {names[inlinee->name], .nested_calls = entry_estimate(inlinee),
+                                   .nested_total = inlinee->total});
         if (targets.count)
             consider(search, location, &targets);
     }

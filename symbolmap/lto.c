@@ -32,11 +32,16 @@ static bool has_mark(const struct elf_image *image, const struct debug_info *inf
 
 /* ThinLTO renames the statics that other units come to use, and full LTO has one object file.
  * Rust's own library has renamed statics in any build. */
+bool shows_thin_lto(const struct symbolizer *symbolizer)
+{
+    return any_symbol_has(symbolizer, ".llvm.");
+}
+
 bool shows_lto(const struct symbolizer *symbolizer)
 {
     if (symbolizer->info &&
         has_mark(symbolizer->debug_image ?: symbolizer->image, symbolizer->info))
         return true;
-    return (any_symbol_has(symbolizer, ".llvm.") || any_symbol_has(symbolizer, "ld-temp.o")) &&
+    return (shows_thin_lto(symbolizer) || any_symbol_has(symbolizer, "ld-temp.o")) &&
            !any_symbol_has(symbolizer, "rust_eh_personality");
 }

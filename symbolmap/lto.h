@@ -12,3 +12,6 @@ bool shows_lto(const struct symbolizer *symbolizer);
 
 /* Whether it is part of the name of any symbol, be that undefined or a source file's. */
 bool any_symbol_has(const struct symbolizer *symbolizer, const char *text);
+
+/* Whether that was ThinLTO. A small program may show no sign of it. */
+bool shows_thin_lto(const struct symbolizer *symbolizer);

@@ -179,16 +179,16 @@ def exact_counts(kernel: Path, seed: int) -> ExactCounts:
     return exact
 
 
-def sampled(source: str) -> Path:
-    """A folder with the counts that `sprofd record` gives for the plain kernel."""
+def sampled(kernel: Path, source: str) -> Path:
+    """A folder with the counts that `sprofd record` gives."""
 
     def sample(folder: Path) -> None:
         script = (f"sprofd record --kernel --source {source} --format counts -o counts --stats stats "
                   f"-- load {SAMPLED_ROUNDS} 1")
-        guest = run_guest(f"sampled-{source}", plain_kernel(), UNGUARDED, script, [LOAD, SPROFD])
+        guest = run_guest(f"sampled-{source}", kernel, UNGUARDED, script, [LOAD, SPROFD])
         run("cp", guest / "out" / "counts", guest / "out" / "stats", folder)
 
-    return cached(f"kernels/sampled-{source}", [SPROFD, LOAD, plain_kernel() / ".inputs"], sample)
+    return cached(f"kernels/{kernel.name}-{source}", [SPROFD, LOAD, kernel / ".inputs"], sample)
 
 
 def check_accuracy() -> None:
@@ -198,7 +198,7 @@ def check_accuracy() -> None:
     always_off = {address for address in everywhere if not exact.with_interrupts[address]}
     rows = [["exact", "", "", "", "", f"{sum(everywhere[at] for at in always_off) / everywhere.total():.1%}"]]
     for source in ("runahead", "ip"):
-        folder = sampled(source)
+        folder = sampled(plain_kernel(), source)
         run(SPROFD, "convert", "--raw", "--format", "unsymbolized", "--binary", vmlinux, folder / "counts",
             "-o", folder / "ranges")
         ours = instruction_counts(read_unsymbolized(folder / "ranges", code_base(vmlinux)), sorted(everywhere))
@@ -228,14 +228,15 @@ def work_of(kernel: Path, seed: int) -> tuple[int, int]:
 
 
 def check_gain() -> None:
-    profile = sampled("runahead") / "kernel.prof"
-    run(SPROFD, "convert", "--binary", plain_kernel() / "vmlinux", profile.with_name("counts"), "-o", profile)
-    rebuilt = linux.kernel("rebuilt", "autofdo", profile)
-    work = zip(("Instructions", "Indirect calls"), *(work_of(each, OTHER_SEED) for each in (plain_kernel(), rebuilt)))
+    before = linux.kernel("linked", "full")
+    profile = sampled(before, "runahead") / "kernel.prof"
+    run(SPROFD, "convert", "--binary", before / "vmlinux", profile.with_name("counts"), "-o", profile)
+    rebuilt = linux.kernel("rebuilt", "full", profile)
+    work = zip(("Instructions", "Indirect calls"), *(work_of(each, OTHER_SEED) for each in (before, rebuilt)))
     print_table(f"The kernel's work for {COUNTED_ROUNDS} rounds of the load, with another seed",
                 ["", "Plain", "With the profile", "Change"],
-                [[name, f"{before}", f"{after}", f"{after / before - 1:+.1%}"] for name, before, after in work])
-    promoted = guarded_targets(rebuilt) - guarded_targets(plain_kernel())
+                [[name, f"{old}", f"{new}", f"{new / old - 1:+.1%}"] for name, old, new in work])
+    promoted = guarded_targets(rebuilt) - guarded_targets(before)
     print(f"Calls to {len(promoted)} functions are promoted: {', '.join(sorted(promoted))}\n")
 
 

@@ -1,6 +1,7 @@
 #include "report/show/advice.h"
 
 #include "base/shell.h"
+#include "pipeline/kernel_files.h"
 #include "promote/lto_gain.h"
 #include "toolchain/toolchain.h"
 
@@ -54,6 +55,14 @@ static void advise_build(advice_list *advice, const struct view *view, const cha
                    toolchain_of_binary(view->build->input->binaries.items->symbolizer).compiler ==
                        &rustc_compiler;
     double gain = is_rust ? 0 : lto_gain_share(lto_gain_of(&view->plan));
+    if (view->build->program.is_kernel) {
+        vector_push(advice,
+                    {false,
+                     string_copy(gain > 0 ? "Turn on " KERNEL_LTO_OPTION ", and build again:"
+                                          : "Build again:"),
+                     kernel_build_command(profile)});
+        return;
+    }
     bool wants_lto = gain > 0 || view->build->program.uses_lto;
     const char *option = is_rust                                 ? "--compiler rustc "
                          : wants_lto && is_for_llvm(view->input) ? "--lto "

@@ -1,6 +1,7 @@
 """Profiles of vmlinux and of modules. Here an ordinary program is linked as each, and its trace is
 moved to where a kernel would run it. tests/system samples real kernels."""
 
+import json
 import re
 import struct
 
@@ -146,22 +147,18 @@ def test_a_call_through_the_kernels_thunk_can_be_promoted(name, tmp_path):
     assert sprofd("promote", "--binary", tmp_path / name, profile).stdout == expected
 
 
-def test_a_large_target_in_another_unit_is_promoted_under_the_kernels_limit_on_imports(tmp_path):
-    sources = [
-        write(tmp_path / "main.c", "extern void (*volatile operation)(int);\n"
-              "int main(void) {\n for (int i = 0; i < 100; i++)\n operation(i);\n}\n"),
-        write(tmp_path / "driver.c", "volatile int state;\nstatic void large(int i) {\n"
-              + "state += i;\n" * 50 + "}\nvoid (*volatile operation)(int) = large;\n")]
-    kernels_flags = [*PROFILING_FLAGS, *FLOW_SENSITIVE, "-flto=thin", "-fuse-ld=lld",
-                     "-Wl,-mllvm,-enable-fs-discriminator,-mllvm,-import-instr-limit=5"]
-    sign_of_lto = "-Wl,-mllvm,-generate-arange-section"  # a kernel has others
-    program = build(tmp_path / "program", *sources, flags=[*kernels_flags, sign_of_lto])
-    sprofd("convert", "--binary", program, trace(program), "-o", tmp_path / "profile")
-    said = run("clang-19", *kernels_flags, f"-fprofile-sample-use={tmp_path}/profile", "-Rpass=pgo-icall-prom",
-               *sources, "-o", tmp_path / "rebuilt")
-    assert "Promote indirect call to large" in said.stdout + said.stderr
-    for report in "promote", "check", "show":
-        assert "__sprofd" not in sprofd(report, "--binary", program, tmp_path / "profile").stdout
+def test_targets_in_other_units_are_promoted_by_a_link_that_reads_no_profile(tmp_path):
+    """That is how the kernel's build does full LTO."""
+    flags = [*PROFILING_FLAGS, *FLOW_SENSITIVE, "-flto=full"]
+    _, _, vmlinux, script = kernel_with_trace(tmp_path, flags)
+    sprofd("convert", "--binary", vmlinux, script, "-o", tmp_path / "profile")
+    objects = [build(tmp_path / f"{source.stem}.o", source,
+                     flags=[*flags, f"-fprofile-sample-use={tmp_path}/profile", "-c"]) for source in MACHINE]
+    said = run("clang-19", *flags, *LINKING, "-Rpass=pgo-icall-prom", *objects, "-o", tmp_path / "rebuilt")
+    plan = json.loads(sprofd("promote", "--json", "--binary", vmlinux, tmp_path / "profile").stdout)
+    planned = {target["name"] for site in plan["sites"] for target in site["targets"] if target["promoted"]}
+    assert "make LLVM=1" in sprofd("show", "--binary", vmlinux, tmp_path / "profile").stdout
+    assert planned and planned == set(re.findall(r"Promote indirect call to (\w+)", said.stdout + said.stderr))
 
 
 def test_the_samples_of_another_module_do_not_count(module):
