@@ -23,9 +23,11 @@ static int open_module_notes(uint64_t inode, char **path)
 {
     SCOPED(closedir_guard) DIR *modules = opendir("/sys/module");
     for (const struct dirent *entry; modules && (entry = readdir(modules));) {
+        if (entry->d_ino != inode)
+            continue;
         struct stat status;
-        auto_close int folder =
-            entry->d_ino == inode ? openat(dirfd(modules), entry->d_name, O_PATH | O_CLOEXEC) : -1;
+        auto_free char *name = string_format("/sys/module/%s", entry->d_name);
+        auto_close int folder = open(name, O_PATH | O_CLOEXEC);
         if (folder < 0 || fstat(folder, &status) || status.st_ino != inode)
             continue;
         *path = string_format(KERNEL_FOLDER "%s.ko", entry->d_name);

@@ -45,8 +45,9 @@ static const struct branch *follow(const struct passage *passage, const struct b
             branch++;
     } else {
         int depth = 0;
-        while (branch < passage->end && enters_thunk(passage, branch) && ++branch < passage->end)
-            depth += branch->kind == BRANCH_RETURN ? -1 : branch->kind != BRANCH_JUMP;
+        while (branch < passage->end && enters_thunk(passage, branch))
+            if (++branch < passage->end)
+                depth += branch->kind == BRANCH_RETURN ? -1 : branch->kind != BRANCH_JUMP;
         if (depth < 0 && direct->kind == BRANCH_JUMP)
             direct->kind = BRANCH_RETURN;
     }

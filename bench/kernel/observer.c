@@ -88,7 +88,9 @@ static void follow(const struct block *block)
 /* Returns whether a record was sent, and yet another interrupt comes before the code goes on. */
 static bool leave_interrupt(const struct block *block)
 {
-    are_on = !depth || interrupts[--depth].were_on;
+    are_on = true;
+    if (depth)
+        are_on = interrupts[--depth].were_on;
     bool has_sent = interrupts[depth].has_sent;
     if (has_sent && block->role != ENTRY) {
         fprintf(ticks, "%" PRIx64, block->instructions[0].address);
@@ -117,7 +119,7 @@ static void run_block(unsigned cpu, void *context)
     struct block *block = context;
     if (previous)
         correct_previous(block->instructions[0].address);
-    if (left_to_follow)
+    if (previous && left_to_follow)
         follow(block);
     bool has_sent = previous && previous->ending == LEAVES_INTERRUPT && leave_interrupt(block);
     if (block->role == ENTRY && depth < MAX_DEPTH - 1) {

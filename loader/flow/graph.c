@@ -124,7 +124,7 @@ static void note_rewritten(struct graph *graph)
 {
     vector_for_each (instruction, &graph->instructions) {
         struct pair_list seen = seen_from(graph, instruction->elf_address);
-        if (instruction->flow.kind != FLOW_PLAIN || !seen.count)
+        if (instruction->flow.kind != FLOW_PLAIN || !seen.items)
             continue;
         uint64_t target = seen.items[0].pair.to;
         bool stays = instruction_at(&graph->instructions, target) != NO_INSTRUCTION;

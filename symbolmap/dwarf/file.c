@@ -11,6 +11,7 @@ typedef Dwarf_Small byte_order;
 #define FIELD(name) .as_##name
 #define finish_debug(debug) dwarf_object_finish(debug)
 #define free_ranges dwarf_dealloc_ranges
+#define OTHER_CURE ""
 #else
 typedef Dwarf_Obj_Access_Interface access_interface;
 typedef Dwarf_Obj_Access_Methods access_methods;
@@ -22,6 +23,9 @@ typedef Dwarf_Endianness byte_order;
 #define FIELD(name) .name
 #define finish_debug(debug) dwarf_object_finish(debug, &(Dwarf_Error){0})
 #define free_ranges dwarf_ranges_dealloc
+/* It takes DW_FORM_strx3 for four bytes. */
+#define OTHER_CURE                                                                                 \
+    " With full LTO, build it with -gdwarf-4, or a kernel with CONFIG_DEBUG_INFO_DWARF4."
 #endif
 
 /* The largest comes first, so that its compressed copy is gone before the others are loaded. */
@@ -147,7 +151,7 @@ static struct error *load_sections(const struct elf_image *image, struct dwarf_c
 static struct error *unreadable(const struct dwarf_file *file, const char *cause)
 {
     return error_cure(error_new("%s: cannot read the debug info: %s", file->path, cause),
-                      "Copy or build it again.");
+                      "Copy or build it again." OTHER_CURE);
 }
 
 /* Debian 12's libdwarf frees memory twice when it meets a damaged header among these. */
