@@ -141,9 +141,13 @@ bool aim_at_memory(uint64_t *seed, struct random_instruction *instruction,
     if (instruction->decoded.meta.category == ZYDIS_CATEGORY_STRINGOP)
         registers->general[X86_RCX] = next_random(seed) % 80;
     if (instruction->decoded.meta.category == ZYDIS_CATEGORY_BITBYTE &&
-        is_memory(instruction->operands) && register_class(instruction->operands + 1))
-        registers->general[scalar_register(instruction->operands[1].reg.value)] =
-            next_random(seed) % 512 - 256; /* a bit's position moves the address */
+        is_memory(instruction->operands) && register_class(instruction->operands + 1)) {
+        /* A bit's position moves the address, so it must stay small and cannot be the base. */
+        uint8_t position = scalar_register(instruction->operands[1].reg.value);
+        if (position == scalar_register(instruction->operands[0].mem.base))
+            return false;
+        registers->general[position] = next_random(seed) % 512 - 256;
+    }
     for (ZydisDecodedOperand *o = instruction->operands; o < end; o++) {
         if (!is_memory(o) || o->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
             continue;
