@@ -35,8 +35,10 @@ pkg_config = $(shell $(if $(SYSROOT),PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) PKG_CONFI
 # It knows only the newer releases of these two.
 LINKED += $(foreach name,libdwarf zydis,$(call pkg_config,--exists $(name) && echo $(name)))
 INCLUDES := $(patsubst -I%,-isystem %,$(call pkg_config,--silence-errors --cflags $(LINKED) $(HEADERS_ONLY)))
+# The older libdwarf is linked statically, so that symbolmap/dwarf/file.c can correct a fault in it.
+OLDER_LIBDWARF := $(if $(filter libdwarf,$(LINKED)),,-Wl,--wrap=_dwarf_get_size_of_val -l:libdwarf.a -lelf -lz)
 LIBRARIES := $(call pkg_config,--silence-errors --libs $(LINKED)) \
-             -ldwarf -lZydis -liberty -lresolv -ldl -lm -pthread
+             $(OLDER_LIBDWARF) -lZydis -liberty -lresolv -ldl -lm -pthread
 
 FOLDERS := base elf machine arch counts collect store fleet symbolmap profile loader promote toolchain \
            pipeline optimize report daemon confine cli

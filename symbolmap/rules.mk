@@ -13,7 +13,7 @@ test-libdwarf: | $(LIBDWARF_PREFIX)
 	rm -rf $(LIBDWARF_ONLY) && mkdir -p $(LIBDWARF_ONLY)
 	find $(abspath $(LIBDWARF_PREFIX)) \( -name '*dwarf.h' -o -name 'libdwarf.so*' \) \
 	    -exec cp -p -t $(LIBDWARF_ONLY) {} +
-	$(MAKE) BUILD=build/libdwarf CPPFLAGS='-isystem $(LIBDWARF_ONLY)' \
+	$(MAKE) BUILD=build/libdwarf CPPFLAGS='-isystem $(LIBDWARF_ONLY)' OLDER_LIBDWARF=-ldwarf \
 	    LDFLAGS='-L$(LIBDWARF_ONLY) -Wl,-rpath,$(LIBDWARF_ONLY)' build/libdwarf/sprofd
 	SPROFD=$(abspath build/libdwarf/sprofd) $(PYTHON) -B tests/run.py -- \
 	    tests/e2e/test_binaries.py tests/e2e/test_counting.py tests/e2e/test_names.py

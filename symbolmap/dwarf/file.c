@@ -11,7 +11,6 @@ typedef Dwarf_Small byte_order;
 #define FIELD(name) .as_##name
 #define finish_debug(debug) dwarf_object_finish(debug)
 #define free_ranges dwarf_dealloc_ranges
-#define OTHER_CURE ""
 #else
 typedef Dwarf_Obj_Access_Interface access_interface;
 typedef Dwarf_Obj_Access_Methods access_methods;
@@ -23,9 +22,24 @@ typedef Dwarf_Endianness byte_order;
 #define FIELD(name) .name
 #define finish_debug(debug) dwarf_object_finish(debug, &(Dwarf_Error){0})
 #define free_ranges dwarf_ranges_dealloc
-/* It takes DW_FORM_strx3 for four bytes. */
-#define OTHER_CURE                                                                                 \
-    " With full LTO, build it with -gdwarf-4, or a kernel with CONFIG_DEBUG_INFO_DWARF4."
+
+/* This version steps over four bytes for the forms of three, which clang uses in a unit that has
+ * more than 65,535 names. The Makefile has the linker send its calls here. */
+typedef int value_sizer(Dwarf_Debug debug, Dwarf_Unsigned form, Dwarf_Half version,
+                        Dwarf_Half address_size, Dwarf_Small *value, int offset_size,
+                        Dwarf_Unsigned *size, Dwarf_Small *end, Dwarf_Error *error);
+value_sizer __real__dwarf_get_size_of_val, __wrap__dwarf_get_size_of_val;
+
+int __wrap__dwarf_get_size_of_val(Dwarf_Debug debug, Dwarf_Unsigned form, Dwarf_Half version,
+                                  Dwarf_Half address_size, Dwarf_Small *value, int offset_size,
+                                  Dwarf_Unsigned *size, Dwarf_Small *end, Dwarf_Error *error)
+{
+    if (form != DW_FORM_strx3 && form != DW_FORM_addrx3)
+        return __real__dwarf_get_size_of_val(debug, form, version, address_size, value, offset_size,
+                                             size, end, error);
+    *size = 3;
+    return DW_DLV_OK;
+}
 #endif
 
 /* The largest comes first, so that its compressed copy is gone before the others are loaded. */
@@ -151,7 +165,7 @@ static struct error *load_sections(const struct elf_image *image, struct dwarf_c
 static struct error *unreadable(const struct dwarf_file *file, const char *cause)
 {
     return error_cure(error_new("%s: cannot read the debug info: %s", file->path, cause),
-                      "Copy or build it again." OTHER_CURE);
+                      "Copy or build it again.");
 }
 
 /* Debian 12's libdwarf frees memory twice when it meets a damaged header among these. */

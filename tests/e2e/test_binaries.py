@@ -117,6 +117,15 @@ def test_gcc_build_gives_its_plain_twins_profile(flags, tmp_path):
     assert_is_twin(profile_of(build_machine(tmp_path, flags, "gcc")), "gcc")
 
 
+@pytest.mark.parametrize("flags", ["", "-gsplit-dwarf"])
+def test_a_unit_may_have_more_names_than_two_bytes_can_index(flags, tmp_path):
+    names = ", ".join(f"name_{i}" for i in range(1 << 16))
+    write(tmp_path / "names.h", f"__attribute__((used)) static enum {{ {names} }} named;\n")
+    machine = build_machine(tmp_path, f"-g -include names.h {flags}")
+    assert "DW_FORM_strx3" in run("readelf", "--debug-dump=abbrev", machine).stdout
+    assert_is_twin(profile_of(machine))
+
+
 def test_dwarf_2_to_5_mix_in_one_file(tmp_path):
     sources = [*MACHINE, write(tmp_path / "spare.c", "int spare(int a) { return a + 1; }\n")]
     objects = [
