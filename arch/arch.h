@@ -53,8 +53,9 @@ struct arch {
     const char *thunk_prefixes[2];   /* of the names of such thunks */
     const char *return_thunk_prefix; /* likewise, of those that stand in for a return */
 
-    bool reorders_memory;    /* as ARCH_REORDERS_MEMORY in arch/tick.h */
-    const char *vdso_prefix; /* before the C library's name for a function */
+    bool reorders_memory;       /* as ARCH_REORDERS_MEMORY in arch/tick.h */
+    const char *vdso_prefix;    /* before the C library's name for a function */
+    uint32_t kernel_head_bytes; /* as ARCH_KERNEL_HEAD_BYTES there */
 
     /* These two are of the native one only. The first gives the raw event that counts taken
      * branches, for the cores that perf calls `unit`, or 0. */

@@ -30,5 +30,6 @@ const struct arch arm64_arch = {
     .programs_set_thread_base = true,
     .reorders_memory = true,
     .vdso_prefix = "__kernel_",
+    .kernel_head_bytes = 0x10000,
     .read_cpu_constants = read_cpu_constants,
 };

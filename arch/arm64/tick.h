@@ -22,6 +22,7 @@ struct task_struct___arm64 {
 #define ARCH_REORDERS_MEMORY true
 #define ARCH_PROGRAMS_SET_THREAD_BASE true
 #define ARCH_RUNS_AHEAD_IN_KERNEL 0
+#define ARCH_KERNEL_HEAD_BYTES 0x10000
 
 INLINE uint64_t arch_program_counter(tick_registers *registers)
 {

@@ -86,7 +86,7 @@ FUNCTION uint64_t find_module(struct region *region, uint64_t runtime_address)
 INLINE bool find_kernel_code(struct machine *m, const struct kernel_layout *layout,
                              uint64_t runtime_address, struct region *region)
 {
-    region->start = ADDRESS_OF(layout, _text);
+    region->start = kernel_code_start(layout);
     region->end = page_end(ADDRESS_OF(layout, _etext));
     if (region_has(region, runtime_address))
         return describe_kernel_file(m, region, 0);

@@ -6,7 +6,7 @@
 #include "bpf/maps.h"
 
 #define FOR_EACH_KERNEL_SYMBOL(X)                                                                  \
-    X(_text)                                                                                       \
+    X(_stext)                                                                                      \
     X(_etext)                                                                                      \
     X(_end)                                                                                        \
     X(mod_tree)                                                                                    \
@@ -97,4 +97,10 @@ INLINE uint64_t page_start(uint64_t address)
 INLINE uint64_t page_end(uint64_t address)
 {
     return page_start(address + (UINT64_C(1) << settings.page_shift) - 1);
+}
+
+/* That is _text, which the table of symbols may lack. */
+INLINE uint64_t kernel_code_start(const struct kernel_layout *layout)
+{
+    return ADDRESS_OF(layout, _stext) - ARCH_KERNEL_HEAD_BYTES;
 }

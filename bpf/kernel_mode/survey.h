@@ -124,7 +124,7 @@ INLINE enum kernel_reach prepare_run_ahead(struct kernel_layout *layout)
 
 INLINE struct kernel_thunks find_thunks(const struct kernel_layout *layout)
 {
-    uint64_t text = ADDRESS_OF(layout, _text), start = ADDRESS_OF(layout, __x86_indirect_thunk_rax);
+    uint64_t text = kernel_code_start(layout), start = ADDRESS_OF(layout, __x86_indirect_thunk_rax);
     uint64_t end =
         ADDRESS_OF(layout, __indirect_thunk_end) ?: ADDRESS_OF(layout, __static_call_text_start);
     uint64_t for_returns = kernel_word(ADDRESS_OF(layout, x86_return_thunk));
@@ -146,7 +146,7 @@ int survey_kernel(void *unused)
         return 0;
     look_up_symbols(layout);
     control->kernel_reach = KERNEL_HIDES_SYMBOLS;
-    if (!ADDRESS_OF(layout, _text) || !ADDRESS_OF(layout, _etext))
+    if (!ADDRESS_OF(layout, _stext) || !ADDRESS_OF(layout, _etext))
         return 0;
     control->kernel_reach = KERNEL_OTHER_MACHINE;
 #if ARCH_RUNS_AHEAD_IN_KERNEL

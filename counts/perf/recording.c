@@ -65,6 +65,7 @@ uint32_t recording_file(struct recording *recording, const char *path, struct bu
     uint32_t number = string_pool_add(&recording->file_keys, key, strlen(key));
     if (number == recording->files.count)
         vector_push(&recording->files, {string_format("%.*s", (int)length, path), build_id});
+    recording->files.items[number].lacks_head |= !strcmp(path, RECORDED_VMLINUX "_stext");
     return number;
 }
 

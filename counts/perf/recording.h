@@ -23,6 +23,7 @@ struct recorded_file {
     char *path;
     struct build_id build_id; /* of size 0 if the recording does not tell */
     bool is_kernels;          /* then its offsets count from the start of its code */
+    bool lacks_head;          /* or from _stext, where perf found no _text */
     uint64_t traces;          /* samples with branches, whose last branch led here */
     uint64_t hits;            /* the branches and timer samples in it */
 };

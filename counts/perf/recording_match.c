@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "arch/arch.h"
 #include "base/number.h"
 #include "elf/kernel.h"
 
@@ -99,6 +100,8 @@ static struct code_place resolve(void *context, uint64_t in_steps)
     const struct elf_segment *code = elf_first_code_segment(binary);
     if (file->is_kernels && code)
         place.file_offset += code->elf_address;
+    if (file->lacks_head && arch_of(binary->machine))
+        place.file_offset += arch_of(binary->machine)->kernel_head_bytes;
     bool is_address = !*file->path || file->is_kernels;
     const struct elf_segment *segment = is_address
                                             ? elf_segment_at_address(binary, place.file_offset)

@@ -110,6 +110,18 @@ def test_counts_hold_no_runtime_address(kernel, tmp_path):
     assert counts[0] == counts[1]
 
 
+@pytest.mark.parametrize("symbol, offset", [("_text", 0), ("_stext", 0x10000)])
+def test_perf_may_place_an_arm64_kernel_by_either_symbol(symbol, offset, tmp_path):
+    source = write(tmp_path / "head.s", ".globl _start\n_start: .skip 0x10000\nnop\nnop\nret\n")
+    vmlinux = linked_high(tmp_path / "vmlinux", source,
+                          flags=["--target=aarch64-linux-gnu", "-nostdlib", "-static"])
+    text = code_start(vmlinux) + SLIDE
+    script = mapping(f"[kernel.kallsyms]{symbol}", text + offset, 0x20000, text + offset)
+    ranges = convert(vmlinux, "-", "--raw", "--format", "unsymbolized",
+                     input=script + f"  {text + 0x10004:x}\n")
+    assert "10004-10004:1" in ranges
+
+
 def test_a_kernel_without_the_option_for_autofdo_gets_a_warning(tmp_path):
     _, _, vmlinux, script = kernel_with_trace(tmp_path, PROFILING_FLAGS)
     result = sprofd("convert", "--binary", vmlinux, script, "-o", tmp_path / "kernel.prof")

@@ -14,9 +14,10 @@ class KernelCounts:
     """`ranges` and `branches` are counters of pairs of functions. Only vfs_read and read_zero are told apart."""
 
     def __init__(self, guest, path):
-        lines = guest.run("grep -A 1 --no-group-separator -E ' (_text|vfs_read|read_zero)$' /proc/kallsyms")
+        lines = guest.run("grep -A 1 --no-group-separator -E ' (_stext|vfs_read|read_zero)$' /proc/kallsyms")
         starts, _, self.names = zip(*map(str.split, lines.splitlines()))
-        self.starts = [int(start, 16) - int(starts[0], 16) + 0x1000 for start in starts]
+        stext = 0x11000 if "aarch64" in guest.run("uname -m") else 0x1000
+        self.starts = [int(start, 16) - int(starts[0], 16) + stext for start in starts]
         file = base64.b64decode(guest.run(f"base64 {path}"))
         self.content = io.BytesIO(run("zstd", "-d", input=file[16:-8], text=False).stdout)
         _, self.path = (self.content.read(self.number()) for _ in range(2))
