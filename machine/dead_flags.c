@@ -27,8 +27,10 @@ static struct flag_use flag_use(const struct uop *u)
     case OP_SHIFT_RIGHT:
     case OP_SHIFT_SIGNED: /* a count of 0 keeps the flags; only other counts have no result */
         return (struct flag_use){0, if_asked, u->dst == REG_SINK ? if_asked : 0};
-    case OP_TEST_BIT:
-        return (struct flag_use){0, FLAG_ALL & ~FLAG_ZERO, FLAG_ALL & ~FLAG_ZERO};
+    case OP_TEST_BIT: {
+        uint8_t changed = FLAG_ALL & ~FLAG_ZERO & ~u->detail;
+        return (struct flag_use){0, changed, changed};
+    }
     case OP_FORGET_FLAGS:
         return (struct flag_use){0, u->detail, u->detail};
     case OP_FLAGS_UNLESS:

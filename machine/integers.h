@@ -115,11 +115,13 @@ FUNCTION int run_integer_op(struct machine *m, const struct uop *u)
     case OP_DIVIDE:
         run_divide(m, u, in);
         break;
-    case OP_TEST_BIT:
-        m->flags = (m->flags & FLAG_ZERO) | (in.a >> (in.b & (in.width - 1)) & FLAG_CARRY);
-        m->flags_unknown = (m->flags_unknown & FLAG_ZERO) | (unknown & FLAG_CARRY) | FLAG_SIGN |
-                           FLAG_OVERFLOW | FLAG_OWN;
+    case OP_TEST_BIT: {
+        uint32_t kept = FLAG_ZERO | u->detail;
+        m->flags = (m->flags & kept) | (in.a >> (in.b & (in.width - 1)) & FLAG_CARRY);
+        m->flags_unknown =
+            (m->flags_unknown & kept) | (unknown & FLAG_CARRY) | (FLAG_ALL & ~FLAG_CARRY & ~kept);
         break;
+    }
     case OP_TEST_BOTH:
         m->flags = (in.a ? 0 : FLAG_ZERO) | (in.b ? 0 : FLAG_CARRY);
         m->flags_unknown =

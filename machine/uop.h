@@ -81,7 +81,7 @@ enum op {
     OP_ROTATE_LEFT,   /* or right, if `scale` is negative */
     OP_MULTIPLY_HIGH, /* signed if `scale` is negative; sets flags if `extra` is set */
     OP_DIVIDE,        /* dst:a / b, likewise signed: the quotient to a, the remainder to dst */
-    OP_TEST_BIT,      /* carry = bit `operand` of a */
+    OP_TEST_BIT,      /* carry = bit `operand` of a; keeps zero, and the flags in `detail` */
     OP_TEST_BOTH,     /* zero = !a, carry = !b */
     OP_SWAP_BYTES,
     OP_COUNT_ONES,

@@ -367,6 +367,14 @@ INLINE bool has_far_bit(const struct common_instruction *in)
     return in->in_memory && source_of(in) == IN_REG;
 }
 
+/* The kernel's checksums pass a carry from one turn of a loop to the next, across a DEC. */
+INLINE bool is_kernels_countdown(const struct common_translation *t)
+{
+    const struct common_instruction *in = &t->in;
+    return in->form.kind == COMMON_STEP && t->out.in_kernel && in->form.detail && !in->in_memory &&
+           in->slack <= 32;
+}
+
 INLINE void translate_prefixes(struct common_translation *t)
 {
     const struct common_instruction *in = &t->in;
@@ -399,7 +407,7 @@ FUNCTION int translate_common(struct common_translation *t)
     if (t->refused)
         return 0;
     if ((in->form.kind > COMMON_SET_IF && in->form.kind < COMMON_PUSH) ||
-        (in->form.kind == COMMON_TEST_BIT && has_far_bit(in))) {
+        (in->form.kind == COMMON_TEST_BIT && has_far_bit(in)) || is_kernels_countdown(t)) {
         t->is_rarer = true;
         return 0;
     }

@@ -146,6 +146,14 @@ INLINE void translate_bit(struct common_translation *t)
     write_place(t, IN_RM, FOR_RESULT);
 }
 
+INLINE void translate_countdown(struct common_translation *t)
+{
+    uint8_t counter = t->in.registers[IN_RM];
+    add_op(t, OP_SELECT, FOR_OTHER, REG_ONE, REG_ZERO, 0)->detail = X86_IF_CARRY;
+    add_op(t, OP_SUBTRACT, counter, counter, REG_ONE, t->in.slack)->detail = X86_PARITY;
+    add_op(t, OP_TEST_BIT, REG_SINK, FOR_OTHER, REG_ZERO, 0)->detail = FLAG_ALL & ~FLAG_CARRY;
+}
+
 /* Traces start with the direction flag clear, and end where it is set. */
 INLINE void translate_string(struct common_translation *t)
 {
@@ -181,6 +189,8 @@ FUNCTION int translate_rarer(struct common_translation *t)
         uint8_t reg = in->registers[IN_OPCODE];
         t->refused = in->slack > 32; /* undefined */
         add_op(t, OP_SWAP_BYTES, reg, reg, REG_ZERO, in->slack);
+    } else if (kind == COMMON_STEP) {
+        translate_countdown(t);
     } else if (kind == COMMON_STRING) {
         translate_string(t);
     } else {

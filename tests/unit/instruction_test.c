@@ -10,6 +10,7 @@
 #include "arch/x86/instruction_set.h"
 #include "arch/x86/rarer.h"
 #include "base/clock.h"
+#include "base/number.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/native_host.h"
 #include "tests/unit/random_code.h"
@@ -25,6 +26,7 @@ enum {
 
 struct bench {
     uint64_t seed;
+    const struct arch *arch;
     uint8_t *code, *data;
     struct machine *machine;
     const struct harness *harness; /* NULL to run natively */
@@ -45,6 +47,20 @@ static bool is_common(const struct random_instruction *in, bool or_rarer)
     memcpy(common.out.code, in->bytes, in->decoded.length);
     int length = translate_common(&common) ?: or_rarer ? translate_rarer(&common) : 0;
     assert_true(!length || length == in->decoded.length);
+    return length;
+}
+
+/* As a tick in the kernel would, where the instruction does the same in user mode. */
+static size_t translate_as_kernel(const uint8_t *code, size_t size, uint32_t file_offset,
+                                  uop_list *ops)
+{
+    struct common_translation common = {.out = {.file_offset = file_offset, .in_kernel = true}};
+    memcpy(common.out.code, code, MIN(size, FETCH_BYTES));
+    size_t length = (size_t)(translate_common(&common) ?: translate_rarer(&common));
+    if (!length || common.in.form.kind == COMMON_SYSTEM || common.in.prefixes & PREFIX_GS)
+        return x86_arch.translate(code, size, file_offset, ops);
+    for (size_t i = 0; i < common.out.count; i++)
+        vector_push(ops, common.out.ops[i]);
     return length;
 }
 
@@ -109,8 +125,8 @@ static void interpret(struct bench *bench, bool has_unknowns, bool kills_flags, 
     struct random_instruction *in = &bench->instruction;
     memcpy(in->bytes + in->decoded.length, compare_eax_with_itself, 2);
     SCOPED(vector_free) uop_list ops = {0};
-    arch_translate_run(&x86_arch, in->bytes, in->decoded.length + 2U * kills_flags, INSTRUCTION_AT,
-                       RUN_ALL, &ops);
+    arch_translate_run(bench->arch, in->bytes, in->decoded.length + 2U * kills_flags,
+                       INSTRUCTION_AT, RUN_ALL, &ops);
     memcpy(native.arrays->code.ops + OWN_OPS, ops.items, ops.count * sizeof *ops.items);
 
     struct machine *m = bench->machine;
@@ -217,11 +233,13 @@ static void run_trials(struct bench *bench)
     }
 }
 
-static void compare_with_the_cpu(const struct harness *harness, uint64_t seed)
+static void compare_with_the_cpu(const struct arch *arch, const struct harness *harness,
+                                 uint64_t seed)
 {
     auto_free struct bench *bench = NEW(struct bench);
     auto_free struct machine *own_machine = NEW(struct machine);
     bench->seed = seed;
+    bench->arch = arch;
     bench->harness = harness;
     bench->machine = harness ? harness->machine : own_machine;
     bench->code = mmap(NULL, 3 * (size_t)CODE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
@@ -261,7 +279,14 @@ static void compare_with_the_cpu(const struct harness *harness, uint64_t seed)
 
 TEST(each_instruction_does_what_the_cpu_does)
 {
-    compare_with_the_cpu(NULL, 1);
+    compare_with_the_cpu(&x86_arch, NULL, 1);
+}
+
+TEST(each_instruction_does_what_the_cpu_does_as_translated_in_the_kernel)
+{
+    struct arch in_kernel = x86_arch;
+    in_kernel.translate = translate_as_kernel;
+    compare_with_the_cpu(&in_kernel, NULL, 3);
 }
 
 TEST(each_instruction_does_what_the_cpu_does_in_bpf)
@@ -269,13 +294,14 @@ TEST(each_instruction_does_what_the_cpu_does_in_bpf)
     skip_without_root();
     SCOPED(harness_close) struct harness harness = {0};
     harness_open(&harness, "interpret", SOURCE_RUNAHEAD);
-    compare_with_the_cpu(&harness, 2);
+    compare_with_the_cpu(&x86_arch, &harness, 2);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_instruction_does_what_the_cpu_does),
+        cmocka_unit_test(each_instruction_does_what_the_cpu_does_as_translated_in_the_kernel),
         cmocka_unit_test(each_instruction_does_what_the_cpu_does_in_bpf),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
