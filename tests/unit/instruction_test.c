@@ -57,7 +57,8 @@ static size_t translate_as_kernel(const uint8_t *code, size_t size, uint32_t fil
     struct common_translation common = {.out = {.file_offset = file_offset, .in_kernel = true}};
     memcpy(common.out.code, code, MIN(size, FETCH_BYTES));
     size_t length = (size_t)(translate_common(&common) ?: translate_rarer(&common));
-    if (!length || common.in.form.kind == COMMON_SYSTEM || common.in.prefixes & PREFIX_GS)
+    if (!length || common.out.is_rough || common.in.form.kind == COMMON_SYSTEM ||
+        common.in.prefixes & PREFIX_GS)
         return x86_arch.translate(code, size, file_offset, ops);
     for (size_t i = 0; i < common.out.count; i++)
         vector_push(ops, common.out.ops[i]);
