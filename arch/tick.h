@@ -41,7 +41,7 @@ INLINE uint64_t arch_saved_thread_base(const struct task_struct *task);
  * ARCH_UNREADABLE_MAPPING        the flags of its own that keep a tick from reading a mapping
  * ARCH_REORDERS_MEMORY           other CPUs may see loads and stores out of order
  * ARCH_PROGRAMS_SET_THREAD_BASE  a new program sets its base without the kernel's knowledge
- * ARCH_KERNEL_HEAD_BYTES         how far the kernel's _stext lies behind the start of its code
+ * ARCH_KERNEL_HEAD_BYTES         how far the kernel's _stext lies after the start of its code
  * ARCH_RUNS_AHEAD_IN_KERNEL      it also defines what arch/x86/kernel_tick.h does */
 #ifdef __x86_64__
 #include "arch/x86/tick.h"
